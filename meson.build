@@ -1,0 +1,43 @@
+project(
+  'semel',
+  'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=0.61',
+  default_options: ['c_std=gnu17', 'warning_level=2', 'buildtype=release', 'b_pie=true'],
+)
+
+compiler = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DSEMEL_VERSION="@0@"'.format(meson.project_version()),
+  compiler.get_supported_arguments(
+    '-Wconversion',
+    '-Wformat=2',
+    '-Wmissing-prototypes',
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wundef',
+    '-Wvla',
+    '-Wwrite-strings',
+    # Tables leave out the members that are zero.
+    '-Wno-missing-field-initializers',
+    '-fstack-protector-strong',
+  ),
+  language: 'c',
+)
+
+libraries = [
+  dependency('libmicrohttpd', version: '>=0.9.75', include_type: 'system'),
+  dependency('jansson', version: '>=2.14', include_type: 'system'),
+  dependency('libcrypto', version: '>=3.0', include_type: 'system'),
+  dependency('libpq', version: '>=14', include_type: 'system'),
+  dependency('libutf8proc', include_type: 'system'),
+  dependency('threads'),
+  compiler.find_library('csv', has_headers: 'csv.h'),
+  compiler.find_library('m'),
+]
+
+openapi = files('openapi/openapi.json')
+subdir('sql')
+subdir('service')

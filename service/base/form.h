@@ -1,0 +1,73 @@
+/* Field tables. A form says which members an object may have; checking it collects every issue and
+ * leaves each value in its normal spelling, so equal meanings become equal JSON. */
+#pragma once
+
+#include "base/issues.h"
+
+enum {
+    IDENTIFIER_LIMIT = 255,
+    ACTOR_LIMIT = 190,
+    BATCH_LIMIT = 1000,
+};
+
+/* The largest integer that every JSON client reads exactly. */
+#define SAFE_INTEGER_MAX INT64_C(9007199254740991)
+
+struct field;
+
+struct field_type {
+    const char *schema_type; /* The JSON Schema type, or NULL for any. */
+    /* Returns the value in its normal spelling, as a new reference, or NULL after adding an issue.
+     */
+    json_t *(*read)(const struct field *field, json_t *value, struct issues *issues);
+};
+
+struct field {
+    const char *name;
+    const struct field_type *type;
+    bool required;
+    int64_t min;                /* The least number, or the fewest bytes of a key. */
+    int64_t max;                /* The greatest integer, or the most bytes or elements. */
+    const char *const *choices; /* Ends with NULL. */
+    const struct form *form;    /* The members of an object, or of each entry. */
+    const char *help;           /* Shown to models in tool schemas. */
+};
+
+struct form {
+    const struct field *groups[7]; /* Each ends with a nameless field; the list ends with NULL. */
+    void (*check)(json_t *object, struct issues *issues); /* Rules that span fields. */
+    bool partial; /* A patch: nothing is required, and null is kept to mean "clear". */
+};
+
+extern const struct field_type field_text;    /* Free text, kept as it is. */
+extern const struct field_type field_label;   /* One line, trimmed and not blank. */
+extern const struct field_type field_key;     /* One line, not blank, kept as it is. */
+extern const struct field_type field_choice;  /* One of `choices`. */
+extern const struct field_type field_integer; /* From `min` to `max`. */
+extern const struct field_type field_number;  /* Any finite number. */
+extern const struct field_type field_amount;  /* A number that is not negative. */
+extern const struct field_type field_boolean;
+extern const struct field_type field_instant;
+extern const struct field_type field_any;
+extern const struct field_type field_texts;  /* An array of strings. */
+extern const struct field_type field_object; /* An object that fits `form`. */
+
+/* An array, or an object, of entries. The method checks each against `form` by itself, so that a
+ * bad entry costs only its own place. */
+extern const struct field_type field_entries;
+extern const struct field_type field_entry_map;
+
+/* Checks and normalises the object in place. Checking twice changes nothing more. */
+bool form_check(const struct form *form, json_t *object, struct issues *issues);
+
+/* Checks one value that stands outside any object, such as a header. */
+bool field_accepts(const struct field *field, struct bytes text, struct issues *issues);
+
+const struct field *form_find(const struct form *form, const char *name);
+
+/* The form as a JSON Schema. */
+json_t *form_schema(const struct form *form);
+
+#define form_foreach(form, field)                                               \
+    for (const struct field *const *group_ = (form)->groups; *group_; group_++) \
+        for (const struct field *(field) = *group_; (field)->name; (field)++)

@@ -1,0 +1,29 @@
+/* The process's Prometheus metrics. Label values must be static strings, which bounds them. */
+#pragma once
+
+#include "base/buffer.h"
+
+enum metric {
+    METRIC_REQUESTS,       /* route, status */
+    METRIC_DURATION,       /* route */
+    METRIC_CLAIMS,         /* op, outcome */
+    METRIC_WRITES,         /* kind, status */
+    METRIC_GUARD_REFUSALS, /* shape, surface */
+    METRIC_WARNINGS,       /* code */
+    METRIC_BATCH_ENTRIES,  /* surface */
+    METRIC_COMMIT_SIZE,
+    METRIC_QUEUE_DEPTH, /* lane */
+    METRIC_SWEPT,
+    METRIC_SWEEP_BACKLOG,
+    METRIC_DATABASE_UP,
+    METRIC_COUNT,
+};
+
+/* Adds to a counter, sets a gauge, or observes a value for a histogram. Unused labels are NULL. */
+void metrics_record(enum metric metric, const char *first, const char *second, double value);
+
+/* The text exposition format. */
+void metrics_write(struct buffer *out);
+
+/* An HTTP status as a static label. */
+const char *metrics_status_label(int status);

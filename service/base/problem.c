@@ -1,0 +1,8 @@
+#include "base/problem.h"
+
+#define DEFINE_PROBLEM(code, status, retryable, message) \
+    const struct problem problem_##code = {#code, status, retryable, message};
+PROBLEMS(DEFINE_PROBLEM)
+
+const struct problem problem_foreign_actor = {"forbidden", 403, false,
+                                              "This token may not act as that actor."};

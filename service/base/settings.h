@@ -1,0 +1,39 @@
+/* The values of all settings. cli/options.c has their names, defaults and help. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Text settings borrow from the arguments or the environment, and are NULL when unset. */
+struct settings {
+    const char *database_url;
+    const char *keyring;
+    bool unsealed;
+    bool allow_plain;
+    int64_t database_timeout_ms;
+
+    const char *listen;
+    const char *public_url;
+    const char *allowed_origins;
+    const char *tls_cert;
+    const char *tls_key;
+    int64_t ttl_ms;
+    int64_t max_result_bytes;
+    bool fingerprint_args;
+    int64_t request_timeout_ms;
+    int64_t drain_ms;
+    int64_t max_connections;
+    int64_t buffer_bytes;
+    int64_t queue_depth;
+    int64_t claim_workers;
+    int64_t record_workers;
+    int64_t rate_limit;
+
+    const char *data_dir;
+    const char *postgres_bin;
+    int64_t older_than_ms;
+    bool seal_plain;
+    const char *tenant;
+    const char *actor;
+    const char *scope;
+};

@@ -1,0 +1,40 @@
+core_sources = files(
+  'base/buffer.c',
+  'base/encoding.c',
+  'base/field_types.c',
+  'base/file.c',
+  'base/form.c',
+  'base/instant.c',
+  'base/issues.c',
+  'base/json.c',
+  'base/json_read.c',
+  'base/json_write.c',
+  'base/log.c',
+  'base/memory.c',
+  'base/metrics.c',
+  'base/problem.c',
+  'base/spool.c',
+  'base/text.c',
+  'store/db.c',
+  'store/lane.c',
+  'store/migrate.c',
+  'store/values.c',
+)
+
+cli_sources = files(
+)
+
+includes = include_directories('.')
+core_library = static_library(
+  'core',
+  core_sources,
+  embedded,
+  include_directories: includes,
+  dependencies: libraries,
+)
+core = declare_dependency(
+  link_with: core_library,
+  sources: embedded[1],
+  include_directories: includes,
+  dependencies: libraries,
+)

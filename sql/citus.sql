@@ -1,0 +1,6 @@
+-- Distributes Semel's tables. Run it once with psql on the coordinator, after `semel migrate`, and
+-- then restart the replicas. `secret`, `token` and `schema_migration` stay on the coordinator.
+SELECT create_distributed_table('envelope', 'key', colocate_with => 'none');
+SELECT create_distributed_table('account', 'account', colocate_with => 'none');
+SELECT create_distributed_table('identity', 'account', colocate_with => 'account');
+SELECT create_distributed_table('record', 'account', colocate_with => 'account');
