@@ -19,6 +19,10 @@ core_sources = files(
   'store/lane.c',
   'store/migrate.c',
   'store/values.c',
+  'vault/crypto.c',
+  'vault/keyring.c',
+  'vault/reseal.c',
+  'vault/vault.c',
 )
 
 cli_sources = files(

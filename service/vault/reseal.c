@@ -1,0 +1,129 @@
+#include "vault/reseal.h"
+
+#include "base/instant.h"
+
+enum {
+    PAGE_ROWS = 100,
+    LOCK_WAIT_MS = 20, /* Shorter than any request waits, so that it is reseal that gives way. */
+    CONTENDED_TRIES = 600,
+    CONTENDED_PAUSE_US = 100000,
+};
+
+/* The position after which the next page starts. */
+struct walk {
+    enum sealed_table_id table;
+    struct buffer owner;
+    struct buffer row;
+};
+
+static struct walk walk_start(enum sealed_table_id table)
+{
+    struct walk walk = {.table = table};
+    buffer_extend(&walk.owner, 0);
+    memset(buffer_extend(&walk.row, sealed_tables[table].row_size), 0,
+           sealed_tables[table].row_size);
+    return walk;
+}
+
+static void walk_free(struct walk *walk)
+{
+    buffer_free(&walk->owner);
+    buffer_free(&walk->row);
+}
+
+static struct rows *walk_read(const struct walk *walk, struct db *db)
+{
+    return db_run(db, sealed_tables[walk->table].cells,
+                  PARAMS(param_bytes(buffer_bytes(&walk->owner)),
+                         param_bytes(buffer_bytes(&walk->row)), param_integer(PAGE_ROWS)));
+}
+
+/* Steps past the page. False if it was the last. */
+static bool walk_advance(struct walk *walk, const struct rows *page)
+{
+    if (rows_count(page) < PAGE_ROWS)
+        return false;
+    buffer_truncate(&walk->owner, 0);
+    buffer_add(&walk->owner, rows_bytes(page, PAGE_ROWS - 1, 0));
+    buffer_truncate(&walk->row, 0);
+    buffer_add(&walk->row, rows_bytes(page, PAGE_ROWS - 1, 1));
+    return true;
+}
+
+static bool reseal_page(struct vault *vault, struct db *db, enum sealed_table_id table,
+                        const struct rows *page, const struct reseal_plan *plan,
+                        struct reseal_counts *total)
+{
+    struct reseal_counts counts = *total;
+    struct rows *swapped[PAGE_ROWS] = {0};
+    uint32_t active;
+    vault_active_key(vault, &active);
+    db_begin(db, LOCK_WAIT_MS);
+    for (size_t i = 0; i < rows_count(page); i++) {
+        const struct cell_place place = {table, rows_bytes(page, i, 0), rows_bytes(page, i, 1),
+                                         rows_bytes(page, i, 2)};
+        struct bytes cell = rows_bytes(page, i, 3);
+        uint32_t id;
+        counts.seen += cell.data != NULL;
+        if (!cell.data || (cell_key_id(cell, &id) && id == active))
+            continue;
+        auto_buffer plain = {0};
+        if (cell_is_plain(cell) && !plan->seal_plain) {
+            counts.plain++;
+        } else if (!vault_open(vault, &place, cell, &plain)) {
+            counts.failed++;
+            plan->on_failure(sealed_tables[table].name, &place);
+        } else {
+            auto_buffer sealed = {0};
+            vault_seal(vault, &place, buffer_bytes(&plain), &sealed);
+            db_send(db, sealed_tables[table].swap,
+                    PARAMS(param_bytes(place.owner), param_bytes(place.row), param_bytes(cell),
+                           param_bytes(buffer_bytes(&sealed))),
+                    &swapped[i]);
+        }
+    }
+    bool committed = db_commit(db);
+    for (size_t i = 0; i < PAGE_ROWS; i++) {
+        counts.resealed += (int64_t)rows_count(swapped[i]);
+        rows_free(swapped[i]);
+    }
+    if (committed)
+        *total = counts;
+    return committed;
+}
+
+bool reseal_table(struct vault *vault, struct db *db, enum sealed_table_id table,
+                  const struct reseal_plan *plan, struct reseal_counts *counts)
+{
+    CLEANUP(walk_free) struct walk walk = walk_start(table);
+    for (int tries = 0;;) {
+        auto_rows page = walk_read(&walk, db);
+        if (reseal_page(vault, db, table, page, plan, counts)) {
+            tries = 0;
+            plan->on_page(sealed_tables[table].name, counts);
+            if (!walk_advance(&walk, page))
+                return true;
+        } else if (db_failure(db) == DB_CONTENDED && ++tries < CONTENDED_TRIES) {
+            db_recover(db);
+            sleep_us(CONTENDED_PAUSE_US);
+        } else {
+            return false;
+        }
+    }
+}
+
+int64_t reseal_count_under(struct db *db, uint32_t key_id)
+{
+    int64_t count = 0;
+    for (enum sealed_table_id table = 0; table < SEALED_TABLE_COUNT; table++) {
+        CLEANUP(walk_free) struct walk walk = walk_start(table);
+        for (bool more = true; more;) {
+            auto_rows page = walk_read(&walk, db);
+            uint32_t id;
+            for (size_t i = 0; i < rows_count(page); i++)
+                count += cell_key_id(rows_bytes(page, i, 3), &id) && id == key_id;
+            more = walk_advance(&walk, page);
+        }
+    }
+    return count;
+}
