@@ -1,0 +1,113 @@
+#include "idempotency/batcher.h"
+
+#include "base/instant.h"
+#include "base/metrics.h"
+
+#include <sys/param.h>
+
+enum {
+    LOCK_WAIT_MS = 100,
+    ALONE_WORKERS = 2,
+    POLL_SOONEST_MS = 5,
+    POLL_LATEST_MS = 200,
+};
+
+static struct ticket *ticket_of(struct attempt *attempt)
+{
+    return (struct ticket *)((char *)attempt - offsetof(struct ticket, attempt));
+}
+
+/* Passes on an attempt that needs nothing more from this round. */
+static void conclude(struct ticket *ticket)
+{
+    struct lane *lane = ticket->batcher->together;
+    enum verdict verdict = ticket->attempt.decision.verdict;
+    int64_t waited = ticket->wait_ms ? monotonic_ms() - ticket->submitted_at : 0;
+    if (verdict == VERDICT_UNDECIDED) {
+        lane_defer(lane, &ticket->job, 0);
+    } else if (verdict == VERDICT_IN_PROGRESS && waited < ticket->wait_ms) {
+        int64_t pause = MIN(MAX(waited / 8, POLL_SOONEST_MS), POLL_LATEST_MS);
+        lane_defer(lane, &ticket->job, MIN(pause, ticket->wait_ms - waited));
+    } else {
+        ticket->done(ticket);
+    }
+}
+
+static void conclude_write(struct ticket *ticket, enum db_failure failure, size_t shared_by)
+{
+    struct batcher *batcher = ticket->batcher;
+    if (failure == DB_CONTENDED && !ticket->contended_at)
+        ticket->contended_at = monotonic_ms();
+    if (shared_by > 1 && (failure == DB_CONTENDED || failure == DB_REFUSED))
+        lane_defer(batcher->alone, &ticket->job, 0);
+    else if (failure == DB_CONTENDED &&
+             monotonic_ms() - ticket->contended_at < batcher->settings->database_timeout_ms)
+        lane_defer(batcher->alone, &ticket->job, LOCK_WAIT_MS);
+    else
+        conclude(ticket);
+}
+
+static void run_batch(struct job *jobs, struct db *db)
+{
+    struct vault *vault = ((struct ticket *)jobs)->batcher->vault;
+    struct attempt *attempts[ATTEMPTS_LIMIT];
+    size_t count = 0;
+    while (jobs) {
+        struct ticket *ticket = (struct ticket *)jobs;
+        jobs = jobs->next;
+        /* A key must not go to a waiter who has left: nobody would do its work. */
+        if (ticket->attempt.decision.verdict == VERDICT_IN_PROGRESS && ticket->abandoned(ticket))
+            ticket->done(ticket);
+        else
+            attempts[count++] = &ticket->attempt;
+    }
+    if (count)
+        envelope_read(db, vault, attempts, count);
+
+    size_t writes = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (attempts[i]->decision.writes)
+            attempts[writes++] = attempts[i];
+        else
+            conclude(ticket_of(attempts[i]));
+    }
+    if (!writes)
+        return;
+    db_begin(db, LOCK_WAIT_MS);
+    envelope_write(db, vault, attempts, writes, true);
+    if (!db_failure(db))
+        metrics_record(METRIC_COMMIT_SIZE, NULL, NULL, (double)writes);
+    for (size_t i = 0; i < writes; i++)
+        conclude_write(ticket_of(attempts[i]), db_failure(db), writes);
+}
+
+void batcher_start(struct batcher *batcher, const struct settings *settings, struct vault *vault)
+{
+    size_t capacity = (size_t)settings->queue_depth;
+    *batcher = (struct batcher){
+        .vault = vault,
+        .settings = settings,
+        .together =
+            lane_start(settings, (struct lane_plan){"claims", (size_t)settings->claim_workers,
+                                                    ATTEMPTS_LIMIT, capacity}),
+        .alone =
+            lane_start(settings, (struct lane_plan){"claims-alone", ALONE_WORKERS, 1, capacity}),
+    };
+}
+
+void batcher_stop(struct batcher *batcher)
+{
+    lane_stop(batcher->together);
+    lane_stop(batcher->alone);
+}
+
+void batcher_submit(struct batcher *batcher, struct ticket *ticket)
+{
+    ticket->job.run = run_batch;
+    ticket->batcher = batcher;
+    ticket->submitted_at = ticket->wait_ms ? monotonic_ms() : 0;
+    if (lane_submit(batcher->together, &ticket->job))
+        return;
+    ticket->attempt.decision.verdict = VERDICT_UNAVAILABLE;
+    ticket->done(ticket);
+}

@@ -1,0 +1,33 @@
+/* The fast path. Calls that are waiting share one read, and those that write share one commit.
+ * A claim that waits for a held key is read again now and then, and holds nothing in between. */
+#pragma once
+
+#include "idempotency/envelope.h"
+#include "store/lane.h"
+
+struct batcher {
+    struct vault *vault;
+    const struct settings *settings;
+    struct lane *together;
+    struct lane
+        *alone; /* For the calls of a batch that failed, so that only the culprit suffers. */
+};
+
+/* The caller fills in `attempt` and the members up to `done`, and owns the ticket. */
+struct ticket {
+    struct job job;
+    struct attempt attempt;
+    int64_t wait_ms;
+    bool (*abandoned)(struct ticket *ticket); /* Whether to stop waiting. */
+    void (*done)(struct ticket *ticket);
+
+    struct batcher *batcher;
+    int64_t submitted_at;
+    int64_t contended_at;
+};
+
+void batcher_start(struct batcher *batcher, const struct settings *settings, struct vault *vault);
+void batcher_stop(struct batcher *batcher);
+
+/* Calls `done` exactly once, on any thread, when the attempt has its verdict. */
+void batcher_submit(struct batcher *batcher, struct ticket *ticket);

@@ -1,0 +1,93 @@
+/* The claim state machine: what a call means, given the stored entry and the database's clock. */
+#pragma once
+
+#include "vault/crypto.h"
+
+/* A fence is the database's clock in microseconds, or one more than the key's last fence. The last
+ * fence is forgotten when a row is swept, so two rules keep fences rising across that: a row is
+ * swept only once its fence is this old, and a claim that took longer than this to be inserted gets
+ * a new fence before it is granted. */
+#define FENCE_GRACE_US INT64_C(500000)
+
+#define DEFAULT_LEASE_MS INT64_C(60000)
+
+enum claim_op {
+    OP_CLAIM,
+    OP_PUT,
+    OP_GET,
+    OP_HEARTBEAT,
+    OP_RELEASE,
+    OP_INVALIDATE,
+};
+
+/* Stored in the `state` column. */
+enum entry_state {
+    ENTRY_VACANT = 0,
+    ENTRY_CLAIMED = 1,
+    ENTRY_CLAIMED_HOLD = 2,
+    ENTRY_COMPLETED = 3,
+};
+
+struct optional_digest {
+    bool present;
+    struct digest value;
+};
+
+/* Zero-initialised is a key that has no row. */
+struct claim_entry {
+    enum entry_state state;
+    int64_t fence;
+    int64_t ttl_ms;
+    int64_t lease_ms;
+    int64_t state_at; /* When the lease ends, or when the result arrived. */
+    int64_t expires_at;
+    struct optional_digest fingerprint;
+    struct optional_digest claim;
+};
+
+struct claim_request {
+    enum claim_op op;
+    struct optional_digest fingerprint;
+    struct optional_digest token;
+    int64_t ttl_ms;
+    int64_t lease_ms; /* 0 for the default: a minute, or on a heartbeat the claim's own length. */
+    bool hold;
+    int64_t fence;        /* For an invalidate. 0 for any. */
+    struct bytes payload; /* The result or checkpoint, borrowed. */
+    bool needs_new_fence;
+};
+
+enum verdict {
+    VERDICT_UNDECIDED,
+    VERDICT_CLAIMED,
+    VERDICT_RENEWED,
+    VERDICT_STORED,
+    VERDICT_REPLAY,
+    VERDICT_ABSENT,
+    VERDICT_RELEASED,
+    VERDICT_INVALIDATED,
+    VERDICT_UNTOUCHED, /* A release or an invalidate that found nothing of its own. */
+    VERDICT_IN_PROGRESS,
+    VERDICT_OUTCOME_UNKNOWN,
+    VERDICT_CLAIM_LOST,
+    VERDICT_KEY_REUSE,
+    VERDICT_UNSEAL_FAILED,
+    VERDICT_UNAVAILABLE,
+};
+
+/* Which payload the entry has afterwards, where the caller or the write needs it. */
+enum payload_source {
+    PAYLOAD_NONE,
+    PAYLOAD_STORED,
+    PAYLOAD_GIVEN,
+};
+
+struct decision {
+    enum verdict verdict;
+    bool writes; /* The verdict holds only once `entry` has replaced the one it was based on. */
+    enum payload_source payload;
+    struct claim_entry entry;
+};
+
+struct decision claim_decide(struct claim_entry stored, const struct claim_request *request,
+                             int64_t now_us);

@@ -1,0 +1,232 @@
+#include "idempotency/envelope.h"
+
+#include "base/encoding.h"
+#include "base/instant.h"
+
+enum {
+    SETTLE_LOCK_WAIT_MS = 250
+};
+
+enum column {
+    KEY,
+    STAMP,
+    FENCE,
+    TTL_MS,
+    LEASE_MS,
+    STATE_AT,
+    EXPIRES_AT,
+    STATE,
+    FINGERPRINT,
+    CLAIM,
+    CELL,
+    COLUMNS,
+};
+
+void attempt_free(struct attempt *attempt)
+{
+    buffer_free(&attempt->opened);
+}
+
+struct bytes attempt_payload(const struct attempt *attempt)
+{
+    return attempt->decision.payload == PAYLOAD_GIVEN ? attempt->request.payload
+                                                      : buffer_bytes(&attempt->opened);
+}
+
+static struct bytes digest_bytes(const struct optional_digest *digest)
+{
+    return digest->present ? BYTES_OF(digest->value) : NO_BYTES;
+}
+
+static struct optional_digest read_digest(const struct rows *rows, size_t row, int column)
+{
+    struct optional_digest digest = {0};
+    digest.present = rows_copy(rows, row, column, &digest.value, sizeof digest.value);
+    return digest;
+}
+
+static struct cell_place place_of(const struct attempt *attempt, const struct claim_entry *entry)
+{
+    return (struct cell_place){SEALED_ENVELOPE, BYTES_OF(attempt->key), NO_BYTES,
+                               digest_bytes(&entry->fingerprint)};
+}
+
+/* The row that has the key, or one past the last, which reads as all zeros. */
+static size_t find_row(const struct rows *rows, const struct digest *key)
+{
+    size_t count = rows_count(rows);
+    size_t row = 0;
+    while (row < count && !bytes_equal(rows_bytes(rows, row, KEY), BYTES_OF(*key)))
+        row++;
+    return row;
+}
+
+static void decide(struct attempt *attempt, struct vault *vault, const struct rows *rows,
+                   int64_t now_us)
+{
+    size_t row = find_row(rows, &attempt->key);
+    struct claim_entry stored = {0};
+    attempt->has_row = row < rows_count(rows);
+    if (attempt->has_row)
+        stored = (struct claim_entry){
+            .state = (enum entry_state)rows_integer(rows, row, STATE),
+            .fence = rows_integer(rows, row, FENCE),
+            .ttl_ms = rows_integer(rows, row, TTL_MS),
+            .lease_ms = rows_integer(rows, row, LEASE_MS),
+            .state_at = rows_integer(rows, row, STATE_AT),
+            .expires_at = rows_integer(rows, row, EXPIRES_AT),
+            .fingerprint = read_digest(rows, row, FINGERPRINT),
+            .claim = read_digest(rows, row, CLAIM),
+        };
+    attempt->stamp = rows_integer(rows, row, STAMP);
+    attempt->now = now_us / 1000;
+    attempt->decision = claim_decide(stored, &attempt->request, now_us);
+
+    buffer_free(&attempt->opened);
+    struct bytes cell = rows_bytes(rows, row, CELL);
+    if (attempt->decision.payload != PAYLOAD_STORED ||
+        (!cell.data && stored.state != ENTRY_COMPLETED))
+        return;
+    struct cell_place place = place_of(attempt, &stored);
+    if (!vault_open(vault, &place, cell, &attempt->opened))
+        attempt->decision = (struct decision){VERDICT_UNSEAL_FAILED};
+}
+
+static void fail_all(struct attempt **attempts, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        attempts[i]->decision = (struct decision){VERDICT_UNAVAILABLE};
+}
+
+void envelope_read(struct db *db, struct vault *vault, struct attempt **attempts, size_t count)
+{
+    auto_columns keys = {0};
+    auto_rows rows = NULL;
+    int64_t started = monotonic_us();
+    if (count == 1) {
+        db_send(db, &sql_envelope_read_one, PARAMS(param_bytes(BYTES_OF(attempts[0]->key))), &rows);
+    } else {
+        for (size_t i = 0; i < count; i++)
+            columns_add(&keys, PARAMS(param_bytes(BYTES_OF(attempts[i]->key))));
+        db_send(db, &sql_envelope_read, columns_params(&keys, NO_PARAMS), &rows);
+    }
+    auto_rows clock = db_run(db, &sql_clock_us, NO_PARAMS);
+    if (!clock) {
+        fail_all(attempts, count);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        attempts[i]->read_at_us = started;
+        decide(attempts[i], vault, rows, rows_integer(clock, 0, 0));
+    }
+}
+
+/* The statements of one write, and which of them speaks for each attempt. */
+struct sending {
+    struct db *db;
+    struct columns inserts;
+    struct rows *written[ATTEMPTS_LIMIT];
+    size_t statements;
+    size_t statement_of[ATTEMPTS_LIMIT];
+};
+
+static void send_inserts(struct sending *sending)
+{
+    if (!sending->inserts.rows)
+        return;
+    db_send(sending->db, &sql_envelope_insert_many, columns_params(&sending->inserts, NO_PARAMS),
+            &sending->written[sending->statements++]);
+    columns_free(&sending->inserts);
+}
+
+/* Returns the statement that will say whether the write applied. */
+static size_t send_write(struct sending *sending, struct vault *vault,
+                         const struct attempt *attempt, bool joins_array)
+{
+    const struct claim_entry *entry = &attempt->decision.entry;
+    struct cell_place place = place_of(attempt, entry);
+    auto_buffer cell = {0};
+    if (attempt_payload(attempt).data)
+        vault_seal(vault, &place, attempt_payload(attempt), &cell);
+    int64_t stamp;
+    random_fill(&stamp, sizeof stamp);
+    const struct param values[COLUMNS + 1] = {
+        [KEY] = param_bytes(place.owner),
+        [STAMP] = param_integer(stamp),
+        [FENCE] = param_integer(entry->fence),
+        [TTL_MS] = param_integer(entry->ttl_ms),
+        [LEASE_MS] = param_integer(entry->lease_ms),
+        [STATE_AT] = param_integer(entry->state_at),
+        [EXPIRES_AT] = param_integer(entry->expires_at),
+        [STATE] = param_integer(entry->state),
+        [FINGERPRINT] = param_bytes(place.fingerprint),
+        [CLAIM] = param_bytes(digest_bytes(&entry->claim)),
+        [CELL] = param_bytes(buffer_bytes(&cell)),
+        [COLUMNS] = param_integer(attempt->stamp),
+    };
+    if (joins_array) {
+        columns_add(&sending->inserts, (struct params){values, COLUMNS});
+        return sending->statements;
+    }
+    send_inserts(sending);
+    db_send(sending->db, attempt->has_row ? &sql_envelope_update : &sql_envelope_insert,
+            (struct params){values, attempt->has_row ? COLUMNS + 1 : COLUMNS},
+            &sending->written[sending->statements]);
+    return sending->statements++;
+}
+
+static int compare_keys(const void *left, const void *right)
+{
+    return digest_compare(&(*(struct attempt *const *)left)->key,
+                          &(*(struct attempt *const *)right)->key);
+}
+
+static void confirm(struct attempt *attempt, const struct rows *written)
+{
+    bool applied = find_row(written, &attempt->key) < rows_count(written);
+    if (applied)
+        attempt->request.needs_new_fence = attempt->request.op == OP_CLAIM && !attempt->has_row &&
+                                           monotonic_us() - attempt->read_at_us >= FENCE_GRACE_US;
+    if (!applied || attempt->request.needs_new_fence)
+        attempt->decision = (struct decision){VERDICT_UNDECIDED};
+}
+
+void envelope_write(struct db *db, struct vault *vault, struct attempt **attempts, size_t count,
+                    bool commit)
+{
+    /* Every writer takes its locks in key order, so none can deadlock. Neighbouring inserts share
+     * a statement, which keeps that order. */
+    qsort(attempts, count, sizeof(struct attempt *), compare_keys);
+    struct sending sending = {.db = db};
+    bool arrays = !db_is_sharded(db);
+    for (size_t i = 0; i < count; i++) {
+        bool repeated = i && !compare_keys(&attempts[i - 1], &attempts[i]);
+        bool in_run = sending.inserts.rows || (i + 1 < count && !attempts[i + 1]->has_row);
+        sending.statement_of[i] = repeated ? SIZE_MAX
+                                           : send_write(&sending, vault, attempts[i],
+                                                        arrays && in_run && !attempts[i]->has_row);
+    }
+    send_inserts(&sending);
+
+    if (commit ? db_commit(db) : db_sync(db)) {
+        for (size_t i = 0; i < count; i++) {
+            size_t statement = sending.statement_of[i];
+            confirm(attempts[i], statement == SIZE_MAX ? NULL : sending.written[statement]);
+        }
+    } else {
+        fail_all(attempts, count);
+    }
+    for (size_t i = 0; i < sending.statements; i++)
+        rows_free(sending.written[i]);
+}
+
+void envelope_settle(struct db *db, struct vault *vault, struct attempt *attempt)
+{
+    do {
+        envelope_read(db, vault, &attempt, 1);
+        if (!attempt->decision.writes)
+            return;
+        db_begin(db, SETTLE_LOCK_WAIT_MS);
+        envelope_write(db, vault, &attempt, 1, true);
+    } while (attempt->decision.verdict == VERDICT_UNDECIDED);
+}
