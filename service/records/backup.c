@@ -1,0 +1,52 @@
+#include "records/backup.h"
+
+#include "records/browse.h"
+
+enum {
+    PAGE_ROWS = 500
+};
+
+static void write_line(struct spool *out, json_t *line)
+{
+    auto_buffer text = {0};
+    json_write(&text, line);
+    buffer_char(&text, '\n');
+    spool_write(out, buffer_bytes(&text));
+    json_decref(line);
+}
+
+static void write_record(struct spool *out, const struct record *record)
+{
+    json_t *line =
+        json_pack("{ss so}", "kind", record->kind->name, "id", record_id_json(&record->id));
+    json_object_update_new(line, record_to_stored(record));
+    write_line(out, line);
+}
+
+void backup_write(struct ledger *ledger, struct spool *out)
+{
+    write_line(out, json_pack("{ss si so}", "format", BACKUP_FORMAT, "version", BACKUP_VERSION,
+                              "createdAt", json_instant(ledger->now)));
+    const struct record_list *medications = ledger_medications(ledger);
+    size_t count = medications->count;
+    for (size_t i = 0; i < count; i++)
+        write_record(out, medications->items[i]);
+
+    int64_t since = 0;
+    for (bool more = true; more && !ledger_fault(ledger);) {
+        ledger_forget(ledger);
+        auto_rows page = browse_changes(ledger, since, PAGE_ROWS);
+        more = rows_count(page) == PAGE_ROWS;
+        for (size_t row = 0; row < rows_count(page); row++) {
+            const struct record *record = ledger_read_row(ledger, page, row);
+            if (!record)
+                return;
+            since = record->change;
+            if (record->kind != &kind_medication) {
+                write_record(out, record);
+                count++;
+            }
+        }
+    }
+    write_line(out, json_pack("{sb sI}", "end", true, "count", (json_int_t)count));
+}

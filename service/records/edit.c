@@ -1,0 +1,66 @@
+#include "records/edit.h"
+
+static json_t *merged(const struct record *record, json_t *patch)
+{
+    json_t *content = json_copy(record->content);
+    const char *name;
+    json_t *value;
+    json_object_foreach(patch, name, value) {
+        if (json_is_null(value))
+            json_object_del(content, name);
+        else
+            json_object_set(content, name, value);
+    }
+    if (record->kind == &kind_intake && intake_is_taken(content))
+        json_object_set_new(content, "outcome", json_string("taken"));
+    return content;
+}
+
+static void check_identity_kept(const struct record *record, const json_t *content,
+                                struct issues *issues)
+{
+    const char *field = record->kind->identity_field;
+    if (!field ||
+        json_equal(json_object_get(content, field), json_object_get(record->content, field)))
+        return;
+    for (size_t i = 0; i < json_array_size(record->identities); i++) {
+        if (json_object_get(json_array_get(record->identities, i), field)) {
+            issues_add(issues, field, "immutable",
+                       "It is part of this record's identity, and cannot change.");
+            return;
+        }
+    }
+}
+
+const struct problem *edit_patch(struct ledger *ledger, struct record *record, json_t *patch,
+                                 struct issues *issues)
+{
+    json_auto_t *content = merged(record, patch);
+    form_check(record->kind->complete, content, issues);
+    intake_check_not_future(patch, issues);
+    check_identity_kept(record, content, issues);
+    if (issues_count(issues))
+        return &problem_validation_failed;
+
+    struct bytes named = json_get_bytes(patch, "medicationId");
+    if (named.data) {
+        const struct record *medication = ledger_fetch_record(ledger, &kind_medication, named);
+        if (!medication)
+            return &problem_medication_not_found;
+        json_object_set_new(content, "medicationId", record_id_json(&medication->id));
+    }
+    if (!json_equal(content, record->content)) {
+        record_set_content(record, json_incref(content));
+        record->patched = true;
+        ledger_touch(ledger, record);
+    }
+    return NULL;
+}
+
+void edit_delete(struct ledger *ledger, struct record *record)
+{
+    if (record_is_deleted(record))
+        return;
+    record_set_content(record, NULL);
+    ledger_touch(ledger, record);
+}

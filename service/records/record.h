@@ -1,0 +1,56 @@
+/* One record in memory, the JSON in which it is stored, and the JSON in which callers see it. */
+#pragma once
+
+#include "base/encoding.h"
+#include "records/kind.h"
+
+struct record {
+    struct uuid id; /* First, so that a record can be looked up by a pointer to an id. */
+    const struct kind *kind;
+    int64_t version;
+    int64_t revision;
+    int64_t created_at;
+    int64_t updated_at;
+    bool patched;
+    json_t *source;
+    json_t *content;  /* What the record says now. NULL once it is deleted. */
+    json_t *accepted; /* What its source last sent, without anything that the server filled in. */
+    json_t *identities;
+    /* How many of the identities callers see. Binding one more is no change, so it stays out of
+     * sight until the record next changes, and a client that follows the feed never falls behind.
+     */
+    size_t shown;
+    json_t *names; /* Every name that a medication has had, the current one last. */
+
+    /* Kept by the ledger. */
+    int64_t born;
+    int64_t change;
+    bool is_new;
+    bool is_dirty;
+    json_t *folded_names;
+};
+
+struct record *record_new(const struct kind *kind, const struct uuid *id);
+void record_free(void *record);
+
+static inline bool record_is_deleted(const struct record *record)
+{
+    return !record->content;
+}
+
+/* Replaces the content, taking the reference. NULL deletes the record. */
+void record_set_content(struct record *record, json_t *content);
+void record_add_name(struct record *record, json_t *name);
+
+/* The time that lists sort by. The record must not be deleted. */
+int64_t record_time(const struct record *record);
+
+/* The stored form, used in sealed cells and in backups. Reading gives NULL if it is malformed. */
+json_t *record_to_stored(const struct record *record);
+struct record *record_from_stored(const struct kind *kind, const struct uuid *id,
+                                  const json_t *stored);
+
+json_t *record_id_json(const struct uuid *id);
+
+/* What callers see. A deleted record shows only its id and identities. */
+json_t *record_present(const struct record *record);

@@ -1,0 +1,262 @@
+#include "records/backup.h"
+
+#include "base/text.h"
+
+#include <inttypes.h>
+
+enum {
+    CHUNK_RECORDS = 500,
+    CHUNK_BYTES = 1 << 20,
+    READ_BYTES = 1 << 16,
+    LINE_LIMIT = 16 << 20,
+};
+
+/* A record that has been read, and waits for the lookups of its chunk. */
+struct pending {
+    struct record *record;
+    struct binding **bindings;
+    size_t binding_count;
+    int64_t line;
+};
+
+struct restore {
+    struct ledger *ledger;
+    struct restore_report *report;
+    struct issues *issues;
+    int64_t line;
+    bool started;
+    bool ended;
+    json_t *medications; /* The id that each of the backup's medications has in this account. */
+    struct pending chunk[CHUNK_RECORDS];
+    size_t chunk_count;
+    size_t chunk_bytes;
+};
+
+/* Ids are plain keys here, not field_identity: see identity_unguarded. */
+static const struct field identity_fields[] = {
+    {"source", &field_key, .max = IDENTIFIER_LIMIT},
+    {"type", &field_key, .max = IDENTIFIER_LIMIT},
+    {"externalId", &field_text, .max = IDENTIFIER_LIMIT},
+    {"idempotencyKey", &field_text, .max = IDENTIFIER_LIMIT},
+    {0},
+};
+static const struct form identity_form = {{identity_fields}};
+
+static const struct field line_fields[] = {
+    {"kind", &field_key, .required = true, .max = IDENTIFIER_LIMIT},
+    {"id", &field_key, .required = true, .max = IDENTIFIER_LIMIT},
+    {"revision", &field_integer, .required = true, .max = SAFE_INTEGER_MAX},
+    {"version", &field_integer, .required = true, .min = 1, .max = SAFE_INTEGER_MAX},
+    {"createdAt", &field_instant, .required = true},
+    {"updatedAt", &field_instant, .required = true},
+    {"source", &field_key, .required = true, .max = IDENTIFIER_LIMIT},
+    {"identities", &field_entries, .required = true, .max = INT32_MAX},
+    {"shown", &field_integer, .max = INT32_MAX},
+    {"deleted", &field_boolean},
+    {"content", &field_entry_map, .max = INT32_MAX},
+    {"accepted", &field_entry_map, .max = INT32_MAX},
+    {"patched", &field_boolean},
+    {"names", &field_texts, .max = INT32_MAX},
+    {0},
+};
+static const struct form line_form = {{line_fields}};
+
+static bool refuse(struct restore *restore, int64_t line, const char *code, const char *reason)
+{
+    json_t *issue = issues_add(restore->issues, "", code,
+                               "Line %" PRId64 ": %s. Nothing was restored.", line, reason);
+    json_object_set_new(issue, "line", json_integer(line));
+    return false;
+}
+
+static bool point_at_medication(const struct restore *restore, json_t *content)
+{
+    const char *named = json_get_text(content, "medicationId");
+    json_t *here = named ? json_object_get(restore->medications, named) : NULL;
+    return !named || (here && !json_object_set(content, "medicationId", here));
+}
+
+/* The record that the account already has under this id or one of these identities. */
+static struct record *find_existing(struct restore *restore, const struct pending *pending)
+{
+    struct record *existing =
+        ledger_record(restore->ledger, NULL, bytes_from(uuid_format(&pending->record->id).text));
+    for (size_t i = 0; !existing && i < pending->binding_count; i++)
+        existing = pending->bindings[i]->record;
+    return existing;
+}
+
+static bool land(struct restore *restore, struct pending *pending)
+{
+    struct record *record = pending->record;
+    struct uuid_text backup_id = uuid_format(&record->id);
+    struct record *target = find_existing(restore, pending);
+    if (target && target->kind != record->kind)
+        return refuse(restore, pending->line, "invalid_backup",
+                      "its id belongs to another kind of record");
+    if (!point_at_medication(restore, record->content) ||
+        (record->accepted != record->content && !point_at_medication(restore, record->accepted)))
+        return refuse(restore, pending->line, "invalid_backup",
+                      "its medication is not in the backup");
+    if (target) {
+        restore->report->kept++;
+    } else {
+        restore->report->restored++;
+        target = record;
+        pending->record = NULL;
+        json_array_clear(target->identities);
+        ledger_add(restore->ledger, target);
+    }
+    for (size_t i = 0; i < pending->binding_count; i++)
+        ledger_bind(restore->ledger, pending->bindings[i], target);
+    if (target->kind == &kind_medication)
+        json_object_set_new(restore->medications, backup_id.text, record_id_json(&target->id));
+    return true;
+}
+
+static void drop_chunk(struct restore *restore)
+{
+    for (size_t i = 0; i < restore->chunk_count; i++) {
+        record_free(restore->chunk[i].record);
+        free(restore->chunk[i].bindings);
+    }
+    restore->chunk_count = restore->chunk_bytes = 0;
+}
+
+static bool land_chunk(struct restore *restore)
+{
+    ledger_fetch(restore->ledger);
+    bool landed = !ledger_fault(restore->ledger);
+    for (size_t i = 0; landed && i < restore->chunk_count; i++)
+        landed = land(restore, &restore->chunk[i]);
+    drop_chunk(restore);
+    ledger_forget(restore->ledger);
+    return landed;
+}
+
+static bool want_identities(struct restore *restore, struct pending *pending)
+{
+    const struct record *record = pending->record;
+    pending->binding_count = json_array_size(record->identities);
+    pending->bindings = memory_zeroed(pending->binding_count, sizeof(struct binding *));
+    for (size_t i = 0; i < pending->binding_count; i++) {
+        json_t *stored = json_array_get(record->identities, i);
+        auto_issues issues = {0};
+        if (!form_check(&identity_form, stored, &issues))
+            return false;
+        struct identity_scope scope = {record->kind->name, json_get_text(stored, "source"),
+                                       json_get_text(stored, "type")};
+        struct bytes text = json_get_bytes(stored, scope.source ? "externalId" : "idempotencyKey");
+        if (!text.data)
+            return false;
+        auto_identity identity = identity_unguarded(scope, text);
+        pending->bindings[i] = ledger_want(restore->ledger, identity);
+    }
+    return pending->binding_count > 0;
+}
+
+static bool has_sound_content(struct record *record)
+{
+    auto_issues issues = {0};
+    if (record_is_deleted(record))
+        return true;
+    if (!form_check(record->kind->complete, record->content, &issues) ||
+        !form_check(record->kind->patch, record->accepted, &issues))
+        return false;
+    record_set_content(record, json_incref(record->content));
+    return true;
+}
+
+static bool take_record(struct restore *restore, json_t *line)
+{
+    auto_issues issues = {0};
+    struct uuid id;
+    struct record *record = NULL;
+    if (form_check(&line_form, line, &issues) && uuid_read(json_get_bytes(line, "id"), &id))
+        record = record_from_stored(kind_by_name(json_get_text(line, "kind")), &id, line);
+    struct pending *pending = &restore->chunk[restore->chunk_count++];
+    *pending = (struct pending){.record = record, .line = restore->line};
+    if (!record || !has_sound_content(record) || !want_identities(restore, pending))
+        return refuse(restore, restore->line, "invalid_backup",
+                      "it is not a record of a Semel backup");
+    ledger_want_id(restore->ledger, json_get_bytes(line, "id"));
+    return (restore->chunk_count < CHUNK_RECORDS && restore->chunk_bytes < CHUNK_BYTES) ||
+           land_chunk(restore);
+}
+
+static bool take_header(struct restore *restore, const json_t *line)
+{
+    restore->started = true;
+    if (!json_text_is(json_object_get(line, "format"), BACKUP_FORMAT))
+        return refuse(restore, restore->line, "invalid_backup",
+                      "it is not the first line of a Semel backup");
+    if (json_get_integer(line, "version", 0) != BACKUP_VERSION)
+        return refuse(restore, restore->line, "unsupported_version",
+                      "a newer release wrote this backup");
+    return true;
+}
+
+static bool take_closing(struct restore *restore, const json_t *line)
+{
+    restore->ended = true;
+    if (!land_chunk(restore))
+        return false;
+    if (json_get_integer(line, "count", -1) != restore->report->restored + restore->report->kept)
+        return refuse(restore, restore->line, "incomplete_backup",
+                      "its count differs from the records above");
+    return true;
+}
+
+static bool take_line(struct restore *restore, struct bytes text)
+{
+    restore->line++;
+    if (!text_trim(text).size)
+        return true;
+    if (restore->ended)
+        return refuse(restore, restore->line, "invalid_backup", "it follows the closing line");
+    struct json_fault fault;
+    json_auto_t *line = json_read(text, NULL, &fault);
+    if (!line) {
+        auto_free char *reason =
+            memory_format("%s, so the file is cut off, damaged or no backup", fault.reason);
+        return refuse(restore, restore->line, "invalid_backup", reason);
+    }
+    restore->chunk_bytes += text.size;
+    if (!restore->started)
+        return take_header(restore, line);
+    return json_get_flag(line, "end") ? take_closing(restore, line) : take_record(restore, line);
+}
+
+static bool take_lines(struct restore *restore, struct spool *in)
+{
+    auto_buffer line = {0};
+    auto_free char *block = memory_new(READ_BYTES);
+    for (ssize_t size; (size = spool_read(in, block, READ_BYTES)) > 0;) {
+        for (const char *at = block, *end = block + size; at < end;) {
+            const char *newline = memchr(at, '\n', (size_t)(end - at));
+            buffer_add(&line, (struct bytes){at, (size_t)((newline ? newline : end) - at)});
+            if (line.size > LINE_LIMIT)
+                return refuse(restore, restore->line + 1, "invalid_backup", "it is too long");
+            if (!newline)
+                break;
+            if (!take_line(restore, buffer_bytes(&line)))
+                return false;
+            buffer_truncate(&line, 0);
+            at = newline + 1;
+        }
+    }
+    return take_line(restore, buffer_bytes(&line)) &&
+           (restore->ended || refuse(restore, restore->line, "incomplete_backup",
+                                     "the closing line is missing, so the file is cut off"));
+}
+
+bool restore_read(struct ledger *ledger, struct spool *in, struct restore_report *report,
+                  struct issues *issues)
+{
+    struct restore restore = {
+        .ledger = ledger, .report = report, .issues = issues, .medications = json_object()};
+    bool whole = take_lines(&restore, in);
+    drop_chunk(&restore);
+    json_decref(restore.medications);
+    return whole;
+}

@@ -1,0 +1,255 @@
+#include "records/write.h"
+
+#include "records/edit.h"
+#include "records/medication.h"
+
+const char *write_status_name(enum write_status status)
+{
+    static const char *const names[WRITE_STATUS_COUNT] = {
+        "inserted", "updated", "duplicate", "stale", "conflict", "deleted", "skipped", "failed"};
+    return names[status];
+}
+
+static bool needs_time(const struct kind *kind, const json_t *content)
+{
+    return kind == &kind_intake && intake_is_taken(content) && !json_object_get(content, "takenAt");
+}
+
+/* A time that the server would fill in takes no part. */
+static bool same_content(const struct kind *kind, const json_t *content, json_t *stored)
+{
+    if (!needs_time(kind, content))
+        return json_equal(content, stored);
+    json_auto_t *timeless = json_copy(stored);
+    json_object_del(timeless, "takenAt");
+    return json_equal(content, timeless);
+}
+
+static bool is_missed(const json_t *content)
+{
+    return json_text_is(json_object_get(content, "outcome"), "missed");
+}
+
+static enum write_status decide_import(const struct record *known, const struct write *write,
+                                       const json_t *content)
+{
+    if (is_missed(content) && !is_missed(known->content))
+        return WRITE_STALE;
+    bool answered_late = is_missed(known->content) && !is_missed(content) && !known->patched;
+    return answered_late || write->policy.replace ? WRITE_UPDATED : WRITE_CONFLICT;
+}
+
+static bool is_outdated(const struct record *known, const struct write *write)
+{
+    return !write->policy.imported &&
+           json_get_integer(write->entry, "revision", 0) < known->revision;
+}
+
+enum write_status write_decide(const struct record *known, const struct write *write,
+                               const json_t *content)
+{
+    if (!known)
+        return WRITE_INSERTED;
+    if (record_is_deleted(known))
+        return WRITE_DELETED;
+    if (is_outdated(known, write))
+        return WRITE_STALE;
+    if (json_get_integer(write->entry, "revision", 0) > known->revision) {
+        /* Once a person has edited the record, a revision must show that it saw the edit. */
+        int64_t seen =
+            json_get_integer(write->entry, "ifVersion", known->patched ? 0 : known->version);
+        return seen == known->version ? WRITE_UPDATED : WRITE_CONFLICT;
+    }
+    if (same_content(write->kind, content, known->accepted) ||
+        same_content(write->kind, content, known->content))
+        return WRITE_DUPLICATE;
+    return write->policy.imported ? decide_import(known, write, content) : WRITE_CONFLICT;
+}
+
+static const char *source_of(const struct kind *kind, const json_t *object)
+{
+    const char *source = json_get_text(object, kind->source_field);
+    return source ? source : DEFAULT_SOURCE;
+}
+
+static struct binding *want(struct ledger *ledger, struct identity_scope scope, struct bytes text)
+{
+    auto_identity identity = text.data ? identity_new(scope, text) : NULL;
+    return identity ? ledger_want(ledger, identity) : NULL;
+}
+
+static struct binding *want_external(struct ledger *ledger, const struct kind *kind,
+                                     const json_t *object)
+{
+    const char *type = kind->identity_field ? json_get_text(object, kind->identity_field) : NULL;
+    return want(ledger, (struct identity_scope){kind->name, source_of(kind, object), type},
+                json_get_bytes(object, "externalId"));
+}
+
+void write_prepare(struct ledger *ledger, struct write *write)
+{
+    write->external = want_external(ledger, write->kind, write->entry);
+    write->key = want(ledger, (struct identity_scope){write->kind->name},
+                      json_get_bytes(write->entry, "idempotencyKey"));
+    write->medication =
+        want_external(ledger, &kind_medication, json_object_get(write->entry, "medication"));
+    ledger_want_id(ledger, json_get_bytes(write->entry, "medicationId"));
+}
+
+/* Sets the record that the identities name. False if they name two, when a deleted one is set in
+ * preference. False too if the guard passed neither, which a checked entry rules out. */
+static bool find_known(struct write *write)
+{
+    struct record *by_external = write->external ? write->external->record : NULL;
+    struct record *by_key = write->key ? write->key->record : NULL;
+    write->record = by_key && (!by_external || record_is_deleted(by_key)) ? by_key : by_external;
+    return (write->external || write->key) && (!by_external || !by_key || by_external == by_key);
+}
+
+/* A retry keeps the medication that its name meant the first time, whatever was added since. */
+static struct record *medication_named(struct ledger *ledger, struct write *write,
+                                       struct bytes name)
+{
+    ledger_medications(ledger);
+    struct bytes first =
+        write->record ? json_get_bytes(write->record->accepted, "medicationId") : NO_BYTES;
+    struct record *medication = ledger_record(ledger, &kind_medication, first);
+    if (medication && medication_answers_to(medication, name))
+        return medication;
+    return medication_by_name(ledger, name, &write->problem);
+}
+
+static struct record *find_medication(struct ledger *ledger, struct write *write)
+{
+    struct bytes name = json_get_bytes(write->entry, "medicationName");
+    if (name.data)
+        return medication_named(ledger, write, name);
+    struct record *medication =
+        write->medication
+            ? write->medication->record
+            : ledger_record(ledger, &kind_medication, json_get_bytes(write->entry, "medicationId"));
+    if (!medication) {
+        write->problem = &problem_medication_not_found;
+        return NULL;
+    }
+    name = json_get_bytes(json_object_get(write->entry, "medication"), "name");
+    if (name.data && medication->names && !medication_answers_to(medication, name)) {
+        write->problem = &problem_identity_conflict;
+        write->record = medication;
+        return NULL;
+    }
+    return medication;
+}
+
+/* The entry's content in its normal form. NULL, with the problem set, for an unusable medication.
+ */
+static json_t *content_of(struct ledger *ledger, struct write *write)
+{
+    json_auto_t *content = json_object();
+    if (write->kind == &kind_intake) {
+        const struct record *medication = find_medication(ledger, write);
+        if (!medication)
+            return NULL;
+        json_object_set_new_nocheck(content, "medicationId", record_id_json(&medication->id));
+        json_object_set_new_nocheck(content, "outcome", json_string_nocheck("taken"));
+    }
+    for (const struct field *field = write->kind->content; field->name; field++)
+        if (field->type != &field_identity)
+            json_copy_member(content, write->entry, field->name);
+    return json_incref(content);
+}
+
+static void bind_both(struct ledger *ledger, const struct write *write)
+{
+    ledger_bind(ledger, write->external, write->record);
+    ledger_bind(ledger, write->key, write->record);
+}
+
+/* Starts as a tombstone. */
+static void create(struct ledger *ledger, struct write *write)
+{
+    struct uuid id = uuid_new();
+    struct record *record = write->record = record_new(write->kind, &id);
+    record->version = 1;
+    record->created_at = record->updated_at = ledger->now;
+    record->source = json_string(source_of(write->kind, write->entry));
+    ledger_add(ledger, record);
+    bind_both(ledger, write);
+    record->shown = json_array_size(record->identities);
+}
+
+static void accept(const struct ledger *ledger, const struct write *write, json_t *content)
+{
+    struct record *record = write->record;
+    json_t *filled = json_incref(content);
+    if (needs_time(write->kind, content)) {
+        json_decref(filled);
+        filled = json_copy(content);
+        json_object_set_new(
+            filled, "takenAt",
+            json_instant(json_get_instant(record->content, "takenAt", ledger->now)));
+    }
+    record_set_content(record, filled);
+    json_decref(record->accepted);
+    record->accepted = json_incref(content);
+    record->revision = json_get_integer(write->entry, "revision", record->revision);
+}
+
+/* A medication whose deletion overtook its create still learns its name, for its late doses. */
+static void name_tombstone(struct ledger *ledger, const struct write *write)
+{
+    if (write->kind != &kind_medication || write->record->names)
+        return;
+    record_add_name(write->record, json_object_get(write->entry, "name"));
+    ledger_keep(ledger, write->record);
+}
+
+void write_apply(struct ledger *ledger, struct write *write)
+{
+    bool agreed = find_known(write);
+    const struct record *known = write->record;
+    if (!agreed) {
+        write->status = known && record_is_deleted(known) ? WRITE_DELETED : WRITE_CONFLICT;
+        return;
+    }
+    bool content_counts = !known || (!record_is_deleted(known) && !is_outdated(known, write));
+    json_auto_t *content = content_counts ? content_of(ledger, write) : NULL;
+    if (write->problem) {
+        write->status = write->problem->retryable ? WRITE_FAILED : WRITE_CONFLICT;
+        return;
+    }
+    write->status = write_decide(known, write, content);
+    if (write->status == WRITE_UPDATED && !write->policy.may_revise) {
+        write->status = WRITE_CONFLICT;
+        write->problem = &problem_forbidden;
+    }
+    if (write->status == WRITE_CONFLICT)
+        return;
+
+    if (write->status == WRITE_INSERTED)
+        create(ledger, write);
+    bind_both(ledger, write);
+    if (write->status == WRITE_INSERTED || write->status == WRITE_UPDATED)
+        accept(ledger, write, content);
+    if (write->status == WRITE_UPDATED)
+        ledger_touch(ledger, write->record);
+    if (write->status == WRITE_DELETED)
+        name_tombstone(ledger, write);
+}
+
+void write_apply_deletion(struct ledger *ledger, struct write *write)
+{
+    /* With two records named, "deleted" must be true of both, and neither goes on a guess. */
+    if (!find_known(write)) {
+        bool both_gone = write->external && write->key &&
+                         record_is_deleted(write->external->record) &&
+                         record_is_deleted(write->key->record);
+        write->status = both_gone ? WRITE_DELETED : WRITE_CONFLICT;
+        return;
+    }
+    if (!write->record)
+        create(ledger, write);
+    bind_both(ledger, write);
+    edit_delete(ledger, write->record);
+    write->status = WRITE_DELETED;
+}

@@ -1,0 +1,57 @@
+/* The one write decision, for every kind and every door. */
+#pragma once
+
+#include "records/ledger.h"
+
+/* In the order in which a batch counts them. */
+enum write_status {
+    WRITE_INSERTED,
+    WRITE_UPDATED,
+    WRITE_DUPLICATE,
+    WRITE_STALE,
+    WRITE_CONFLICT,
+    WRITE_DELETED,
+    WRITE_SKIPPED, /* Refused for good before it was decided. */
+    WRITE_FAILED,  /* Not decided, and worth sending again. */
+    WRITE_STATUS_COUNT,
+};
+
+const char *write_status_name(enum write_status status);
+
+struct write_policy {
+    bool may_revise;
+    /* An import has no revisions. Instead `missed` gives way to a later answer, and with `replace`
+     * any other content wins. */
+    bool imported;
+    bool replace;
+};
+
+struct write {
+    const struct kind *kind;
+    json_t *entry; /* Checked against its form. Borrowed. */
+    struct write_policy policy;
+
+    /* Set by write_prepare. */
+    struct binding *external;
+    struct binding *key;
+    struct binding *medication;
+
+    /* Set by write_apply. */
+    enum write_status status;
+    struct record *record;         /* What the identity names, or what the write clashes with. */
+    const struct problem *problem; /* Why, where the status alone does not say. */
+
+    /* Set by warnings_find. */
+    json_t *warnings;
+};
+
+/* What a write means, given the record that its identity names (NULL if it was never seen). */
+enum write_status write_decide(const struct record *known, const struct write *write,
+                               const json_t *content);
+
+/* Prepare every write of a batch, call ledger_fetch, then apply each in order. */
+void write_prepare(struct ledger *ledger, struct write *write);
+void write_apply(struct ledger *ledger, struct write *write);
+
+/* Instead of write_apply: deletes what the identity names, or blocks it if it was never seen. */
+void write_apply_deletion(struct ledger *ledger, struct write *write);
