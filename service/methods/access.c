@@ -1,0 +1,124 @@
+#include "methods/access.h"
+
+#include "base/encoding.h"
+#include "base/instant.h"
+
+#include <stdio.h>
+#include <strings.h>
+
+enum {
+    LOCK_WAIT_MS = 2000
+};
+
+static const char *const scope_names[] = {"idempotency", "ingest",  "write", "read",
+                                          "tokens",      "account", "gc",    "metrics"};
+
+unsigned scope_by_name(struct bytes name)
+{
+    for (size_t i = 0; i < COUNT(scope_names); i++)
+        if (bytes_equal(name, bytes_from(scope_names[i])))
+            return 1U << i;
+    return 0;
+}
+
+const char *scope_name(enum scope scope)
+{
+    return scope_names[ffs((int)scope) - 1];
+}
+
+unsigned scopes_read(const char *list)
+{
+    unsigned scopes = 0;
+    while (*(list += strspn(list, ", "))) {
+        size_t size = strcspn(list, ", ");
+        unsigned scope = scope_by_name((struct bytes){list, size});
+        if (!scope)
+            return 0;
+        scopes |= scope;
+        list += size;
+    }
+    return scopes;
+}
+
+void scopes_write(struct buffer *out, unsigned scopes)
+{
+    const char *separator = "";
+    for (size_t i = 0; i < COUNT(scope_names); i++) {
+        if (scopes & 1U << i) {
+            buffer_format(out, "%s%s", separator, scope_names[i]);
+            separator = ",";
+        }
+    }
+}
+
+bool principal_allows(const struct principal *principal, unsigned scopes)
+{
+    unsigned held = principal->scopes | (principal->scopes & SCOPE_WRITE ? SCOPE_INGEST : 0);
+    return (held & scopes) == scopes;
+}
+
+bool principal_covers(const struct principal *principal, const struct principal *other)
+{
+    return !strcmp(principal->tenant, other->tenant) &&
+           principal_allows(principal, other->scopes) &&
+           (!*principal->actor || !strcmp(principal->actor, other->actor));
+}
+
+struct digest token_hash(struct bytes token)
+{
+    return crypto_sha256(token);
+}
+
+bool token_create(struct db *db, struct vault *vault, struct principal *principal,
+                  struct buffer *token)
+{
+    uint64_t id;
+    random_fill(&id, sizeof id);
+    snprintf(principal->token_id, sizeof principal->token_id, "tok_%016llx",
+             (unsigned long long)id);
+    buffer_text(token, "semel_");
+    random_text(token, KEY_SIZE);
+
+    struct digest hash = token_hash(buffer_bytes(token));
+    struct digest account = vault_hash_account(vault, principal->tenant, principal->actor);
+    struct cell_place place = {SEALED_TOKEN, BYTES_OF(hash)};
+    auto_buffer cell = {0};
+    if (*principal->actor) {
+        place.fingerprint = BYTES_OF(account);
+        vault_seal(vault, &place, bytes_from(principal->actor), &cell);
+    }
+    auto_buffer scopes = {0};
+    scopes_write(&scopes, principal->scopes);
+    db_begin(db, LOCK_WAIT_MS);
+    db_send(db, &sql_token_insert,
+            PARAMS(param_bytes(place.owner), param_text(principal->token_id),
+                   param_text(principal->tenant), param_text(scopes.data),
+                   param_integer(instant_now()), param_bytes(place.fingerprint),
+                   param_bytes(buffer_bytes(&cell))),
+            NULL);
+    return db_commit(db);
+}
+
+bool token_read(struct vault *vault, const struct rows *rows, size_t row, struct principal *out)
+{
+    struct cell_place place = {SEALED_TOKEN, rows_bytes(rows, row, 0), NO_BYTES,
+                               rows_bytes(rows, row, 5)};
+    auto_buffer actor = {0};
+    if (!place.owner.data ||
+        (place.fingerprint.data && !vault_open(vault, &place, rows_bytes(rows, row, 6), &actor)))
+        return false;
+    *out = (struct principal){.scopes = scopes_read(rows_bytes(rows, row, 3).data),
+                              .created_at = rows_integer(rows, row, 4)};
+    snprintf(out->token_id, sizeof out->token_id, "%s", rows_bytes(rows, row, 1).data);
+    snprintf(out->tenant, sizeof out->tenant, "%s", rows_bytes(rows, row, 2).data);
+    snprintf(out->actor, sizeof out->actor, "%s", actor.data ? actor.data : "");
+    return true;
+}
+
+bool token_revoke(struct db *db, const char *id)
+{
+    auto_rows deleted = NULL;
+    db_begin(db, LOCK_WAIT_MS);
+    db_send(db, &sql_token_delete, PARAMS(param_text(id)), &deleted);
+    return db_commit(db) && rows_count(deleted);
+}

@@ -1,0 +1,39 @@
+/* What a running replica shares between its requests: settings, keys and workers. */
+#pragma once
+
+#include "idempotency/batcher.h"
+
+#include <stdatomic.h>
+
+/* Each kind of work has workers of its own, so that a slow kind cannot hold up a quick one. */
+enum lane_id {
+    LANE_RECORDS,
+    LANE_BULK, /* Imports, backups, restores and erasures. */
+    LANE_SWEEPS,
+    LANE_CONTROL, /* Tokens, readiness and metrics. */
+    LANE_PARSING, /* Large bodies, which would stall the event loop. */
+    LANE_COUNT,
+};
+
+struct service {
+    const struct settings *settings;
+    struct vault *vault;
+    struct batcher batcher;
+    struct lane *lanes[LANE_COUNT];
+    atomic_bool draining;
+    atomic_uint revocations; /* Rises when this replica revokes a token. */
+
+    struct lane *upkeep_lane;
+    struct job upkeep;
+    char *keyring_error;
+};
+
+/* The settings and the vault are borrowed. */
+void service_start(struct service *service, const struct settings *settings, struct vault *vault);
+
+/* Every call must have finished. */
+void service_stop(struct service *service);
+
+/* The name under which a replica's upkeep connection shows which key it seals with. The caller
+ * frees it. */
+char *service_sealing_label(uint32_t key_id);

@@ -1,0 +1,162 @@
+#include "methods/sync.h"
+
+#include "methods/writes.h"
+
+#define SET_OF(create_form, patch_form)                                               \
+    {                                                                                 \
+        {(const struct field[]){                                                      \
+            {"ifInState", &field_text, .max = IDENTIFIER_LIMIT},                      \
+            {"create", &field_entry_map, .max = BATCH_LIMIT, .form = &(create_form)}, \
+            {"update", &field_entry_map, .max = BATCH_LIMIT, .form = &(patch_form)},  \
+            {"destroy", &field_texts, .max = BATCH_LIMIT},                            \
+            {0}}},                                                                    \
+            check_size                                                                \
+    }
+
+static void check_size(json_t *args, struct issues *issues)
+{
+    if (json_object_size(json_object_get(args, "create")) +
+            json_object_size(json_object_get(args, "update")) +
+            json_array_size(json_object_get(args, "destroy")) >
+        BATCH_LIMIT)
+        issues_add(issues, "create", "too_long", "At most %d records can be set at once.",
+                   BATCH_LIMIT);
+}
+
+const struct form medication_set_form = SET_OF(medication_form, medication_patch_form);
+const struct form intake_set_form = SET_OF(intake_form, intake_patch_form);
+const struct form measurement_set_form = SET_OF(measurement_form, measurement_patch_form);
+
+struct setting {
+    struct call *call;
+    struct ledger *ledger;
+    json_t *created; /* The id that each create got, which later steps may name as #key. */
+};
+
+static void report(struct call *call, json_t *steps, const char *key, const struct outcome *outcome)
+{
+    const json_t *issues = json_object_get(outcome->details, "issues");
+    call_note_issues(call, issues);
+    for (size_t i = 0; i < json_array_size(issues); i++)
+        call->tally.may_succeed_later |=
+            json_text_is(json_object_get(json_array_get(issues, i), "code"), "in_future");
+    if (!outcome->problem) {
+        json_array_append_new(steps, json_pack("{ss sO}", "key", key, "data", outcome->data));
+        return;
+    }
+    call->tally.may_succeed_later |= outcome->problem->retryable;
+    json_array_append_new(steps, json_pack("{ss ss ss sO*}", "key", key, "code",
+                                           outcome->problem->code, "message",
+                                           outcome_message(outcome), "details", outcome->details));
+}
+
+static bool check_entry(const struct call *call, const char *step, json_t *entry,
+                        struct outcome *outcome)
+{
+    auto_issues issues = {0};
+    if (!form_check(form_find(call->method->form, step)->form, entry, &issues))
+        outcome_invalid(outcome, &issues);
+    return !outcome->problem;
+}
+
+static json_t *create_all(const struct setting *set)
+{
+    json_t *steps = json_array();
+    const char *key;
+    json_t *entry;
+    json_object_foreach(json_object_get(set->call->args, "create"), key, entry) {
+        auto_outcome outcome = {0};
+        if (check_entry(set->call, "create", entry, &outcome)) {
+            struct write write = writes_land(set->call, set->ledger, entry);
+            writes_answer(set->call, &write, &outcome);
+            json_decref(write.warnings);
+            if (!outcome.problem)
+                json_object_set_new(set->created, key, record_id_json(&write.record->id));
+        }
+        report(set->call, steps, key, &outcome);
+    }
+    return steps;
+}
+
+/* Fails the outcome if the token may not change records. */
+static struct record *find_target(const struct setting *set, const char **id,
+                                  struct outcome *outcome)
+{
+    const char *created = **id == '#' ? json_get_text(set->created, *id + 1) : NULL;
+    if (created)
+        *id = created;
+    if (call_allows(set->call, SCOPE_WRITE))
+        return ledger_fetch_record(set->ledger, set->call->method->kind, bytes_from(*id));
+    outcome_explain(outcome, &problem_forbidden, "This token lacks the scope write.");
+    return NULL;
+}
+
+/* A client may send a whole record back, so long as what it cannot change is as it was. */
+static json_t *without_unchanged(const struct record *record, json_t *patch)
+{
+    json_t *rest = json_is_object(patch) ? json_copy(patch) : json_incref(patch);
+    json_auto_t *shown = record ? record_present(record) : NULL;
+    const char *name;
+    json_t *value;
+    json_object_foreach(patch, name, value) {
+        const json_t *now = json_object_get(shown, name);
+        if (record && sync_is_property(record->kind, name) &&
+            !form_find(record->kind->patch, name) && json_equal(value, now ? now : json_null()))
+            json_object_del(rest, name);
+    }
+    return rest;
+}
+
+static json_t *update_all(const struct setting *set)
+{
+    json_t *steps = json_array();
+    const char *key;
+    json_t *given;
+    json_object_foreach(json_object_get(set->call->args, "update"), key, given) {
+        auto_outcome outcome = {0};
+        const char *id = key;
+        struct record *record = find_target(set, &id, &outcome);
+        json_auto_t *patch = without_unchanged(record, given);
+        if (!outcome.problem && writes_require_live(record, &outcome) &&
+            check_entry(set->call, "update", patch, &outcome))
+            writes_patch_record(set->call, set->ledger, record, patch, &outcome);
+        if (!outcome.problem)
+            outcome.data = json_pack("{so}", "record", outcome.data);
+        report(set->call, steps, id, &outcome);
+    }
+    return steps;
+}
+
+static json_t *destroy_all(const struct setting *set)
+{
+    json_t *steps = json_array();
+    size_t index;
+    json_t *given;
+    json_array_foreach(json_object_get(set->call->args, "destroy"), index, given) {
+        auto_outcome outcome = {0};
+        const char *id = json_string_value(given);
+        struct record *record = find_target(set, &id, &outcome);
+        if (!outcome.problem)
+            writes_delete_record(set->call, set->ledger, record, &outcome);
+        json_object_clear(outcome.data);
+        report(set->call, steps, id, &outcome);
+    }
+    return steps;
+}
+
+void sync_set(struct call *call, struct ledger *ledger)
+{
+    json_auto_t *old_state = sync_state(ledger_counter(ledger));
+    const json_t *expected = json_object_get(call->args, "ifInState");
+    if (expected && !json_equal(expected, old_state)) {
+        outcome_fail(&call->outcome, &problem_precondition_failed);
+        return;
+    }
+    json_auto_t *created = json_object();
+    const struct setting set = {call, ledger, created};
+    json_t *data = json_pack("{sO so}", "oldState", old_state, "create", create_all(&set));
+    json_object_set_new(data, "update", update_all(&set));
+    json_object_set_new(data, "destroy", destroy_all(&set));
+    json_object_set_new(data, "newState", sync_state(ledger_counter(ledger)));
+    outcome_succeed(&call->outcome, 200, data);
+}
