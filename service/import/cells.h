@@ -1,0 +1,39 @@
+/* Times and numbers as people and spreadsheets spell them. Nothing here guesses: a spelling that
+ * reads two ways is reported as such. */
+#pragma once
+
+#include "base/instant.h"
+
+enum date_order {
+    ORDER_UNKNOWN = 0,
+    ORDER_DMY = 1,
+    ORDER_MDY = 2,
+};
+
+struct cell_time {
+    int64_t ms; /* The instant, or without an offset the wall time as if it were UTC. */
+    bool has_offset;
+};
+
+/* False if it is no date with a time of day, in that order of day and month. */
+bool cell_read_time(struct bytes cell, enum date_order order, struct cell_time *out);
+
+enum decimal_mark {
+    MARK_POINT = 1,
+    MARK_COMMA = 2,
+};
+
+enum number_verdict {
+    NUMBER_OK,
+    NUMBER_AMBIGUOUS, /* Such as 1,250, where the mark is not known to be a decimal one. */
+    NUMBER_MALFORMED,
+};
+
+/* `marks` are those that count as decimal before exactly three digits. `used` gets the decimal mark
+ * that the number had, or 0. */
+enum number_verdict cell_read_number(struct bytes cell, unsigned marks, double *out,
+                                     unsigned *used);
+
+/* Only letters and digits, folded: the form in which headers and keywords are compared. The caller
+ * frees it. */
+char *cell_keyword(struct bytes cell);

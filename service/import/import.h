@@ -1,0 +1,11 @@
+/* POST /import: a dose history as CSV, written through the same decision as every other door. */
+#pragma once
+
+#include "methods/call.h"
+
+enum {
+    IMPORT_LIMIT = 32 << 20
+};
+
+/* The parameters are the method's arguments, and the file is the exchange's body. */
+extern const struct method import_method;

@@ -1,0 +1,36 @@
+/* CSV text as rows of cells, each row with the line on which it starts. */
+#pragma once
+
+#include "base/issues.h"
+
+struct row {
+    struct buffer text; /* All cells, one after another. */
+    struct buffer ends; /* Where each cell ends, as size_t. */
+    size_t count;
+    int64_t line;
+    size_t end_offset; /* Where the next row starts, in the text that was read. */
+    int64_t next_line;
+    bool unterminated; /* The text ends inside this row's line. */
+};
+
+struct dialect {
+    char separator;
+    bool quoted;
+    bool strict; /* A stray or unclosed quote is an error. */
+    /* Where nothing is quoted, a row that ends in this column or later but has fewer than `width`
+     * cells goes on in the next line. */
+    size_t open_column;
+    size_t width;
+};
+
+/* Decodes an upload to UTF-8 from the charset that `content_type` names, UTF-8 by default. */
+bool sheet_decode(struct bytes upload, const char *content_type, struct buffer *out,
+                  struct issues *issues);
+
+/* Gives `take` each row that has any text, until it returns false. The first line is numbered
+ * `line`. Returns 0, or the line of the row whose quoting is broken. */
+int64_t sheet_read(struct bytes text, int64_t line, const struct dialect *dialect,
+                   bool (*take)(const struct row *row, void *context), void *context);
+
+/* As it stands in the file. Empty beyond the last cell. */
+struct bytes row_cell(const struct row *row, size_t column);
