@@ -1,0 +1,24 @@
+/* The JMAP door (RFC 8620). It translates calls onto the method table, and their outcomes back. */
+#pragma once
+
+#include "methods/exchange.h"
+
+#define JMAP_CORE "urn:ietf:params:jmap:core"
+#define JMAP_IDEMPOTENCY "https://semel.example/jmap/idempotency"
+#define JMAP_RECORDS "https://semel.example/jmap/records"
+
+/* A token's session never changes, so only a new release gives it a new state. */
+#define JMAP_SESSION_STATE SEMEL_VERSION
+
+enum {
+    JMAP_CALLS_LIMIT = 32
+};
+
+void jmap_session(struct exchange *exchange);
+void jmap_request(struct exchange *exchange);
+
+/* The RFC's answer to a request beyond maxSizeRequest. */
+void jmap_refuse_size(struct exchange *exchange);
+
+/* The actor that an accountId stands for, which the caller frees. NULL if it stands for none. */
+char *jmap_actor_of(struct bytes account_id);

@@ -1,0 +1,251 @@
+#include "jmap/jmap.h"
+
+#include "jmap/reference.h"
+#include "jmap/translate.h"
+#include "methods/table.h"
+
+/* A request in progress. Each call's completion starts the next, on whichever thread it ends. */
+struct run {
+    struct exchange *exchange;
+    json_t *request;
+    json_t *responses;
+    json_t *created_ids;
+    size_t reference_budget;
+    /* Of the call in progress. */
+    json_t *account_id;
+    json_t *replay_key;
+    char *actor;
+};
+
+static const struct type {
+    const char *name;
+    const char *capability;
+    const char *method_prefix;
+    const char *verbs[7];
+} types[] = {
+    {"Idempotency/",
+     JMAP_IDEMPOTENCY,
+     "idempotency",
+     {"claim", "put", "get", "heartbeat", "release", "invalidate"}},
+    {"Medication/", JMAP_RECORDS, "medication", {"get", "set", "changes", "query"}},
+    {"Intake/", JMAP_RECORDS, "intake", {"get", "set", "changes", "query"}},
+    {"Measurement/", JMAP_RECORDS, "measurement", {"get", "set", "changes", "query"}},
+};
+
+static void advance(struct run *run);
+
+static void refuse_request(struct exchange *exchange, const char *type, const char *detail,
+                           const char *limit)
+{
+    exchange->reply.content_type = "application/problem+json";
+    exchange->reply.error_code = type;
+    exchange_send_json(exchange, 400,
+                       json_pack("{ss+ si ss ss*}", "type", "urn:ietf:params:jmap:error:", type,
+                                 "status", 400, "detail", detail, "limit", limit));
+}
+
+void jmap_refuse_size(struct exchange *exchange)
+{
+    refuse_request(exchange, "limit", "The request is larger than maxSizeRequest.",
+                   "maxSizeRequest");
+}
+
+static bool uses(const struct run *run, const char *capability)
+{
+    const json_t *using = json_object_get(run->request, "using");
+    for (size_t i = 0; i < json_array_size(using); i++)
+        if (json_text_is(json_array_get(using, i), capability))
+            return true;
+    return false;
+}
+
+/* The first call that has no response yet. NULL after the last. */
+static json_t *current(const struct run *run)
+{
+    return json_array_get(json_object_get(run->request, "methodCalls"),
+                          json_array_size(run->responses));
+}
+
+static void respond(struct run *run, bool failed, json_t *arguments)
+{
+    const json_t *invocation = current(run);
+    json_t *name = failed ? json_string("error") : json_incref(json_array_get(invocation, 0));
+    json_array_append_new(run->responses,
+                          json_pack("[ooO]", name, arguments, json_array_get(invocation, 2)));
+}
+
+static void respond_error(struct run *run, const char *type, const char *description)
+{
+    respond(run, true, json_pack("{ss ss*}", "type", type, "description", description));
+}
+
+static const struct method *find_method(const struct run *run, struct bytes name)
+{
+    for (const struct type *type = types; type < types + COUNT(types); type++) {
+        if (!bytes_starts_with(name, type->name) || !uses(run, type->capability))
+            continue;
+        struct bytes verb = {name.data + strlen(type->name), name.size - strlen(type->name)};
+        for (const char *const *known = type->verbs; *known; known++) {
+            if (bytes_equal(verb, bytes_from(*known))) {
+                auto_free char *method = memory_format("%s.%s", type->method_prefix, *known);
+                return method_find(method);
+            }
+        }
+    }
+    return NULL;
+}
+
+static json_t *arguments_of(struct run *run, const struct call *call)
+{
+    static const struct json_slices result = {1, {"result"}};
+    json_t *data = call->outcome.data;
+    if (call->method->write)
+        return translate_set(data, run->created_ids);
+    if (json_is_null(data))
+        return json_pack("{ss}", "state", "absent");
+    struct bytes text = json_verbatim_source(data);
+    return text.data ? json_read(text, &result, NULL) : json_incref(data);
+}
+
+static void forget_call(struct run *run)
+{
+    json_decref(run->account_id);
+    json_decref(run->replay_key);
+    free(run->actor);
+    run->account_id = run->replay_key = NULL;
+    run->actor = NULL;
+}
+
+static void on_done(struct call *call)
+{
+    struct run *run = call->context;
+    bool failed = call->outcome.problem != NULL;
+    json_t *arguments = failed ? translate_error(&call->outcome) : arguments_of(run, call);
+    if (!failed)
+        json_object_set(arguments, "accountId", run->account_id);
+    respond(run, failed, arguments);
+    call_free(call);
+    advance(run);
+}
+
+static json_t *take_argument(json_t *args, const char *name)
+{
+    json_t *value = json_incref(json_object_get(args, name));
+    json_object_del(args, name);
+    return json_is_null(value) ? NULL : value;
+}
+
+/* Returns the call to start, or NULL after responding. */
+static struct call *prepare(struct run *run, const json_t *invocation)
+{
+    struct bytes name = json_text(json_array_get(invocation, 0));
+    json_t *args = json_array_get(invocation, 1);
+    bool is_echo = bytes_equal(name, bytes_from("Core/echo")) && uses(run, JMAP_CORE);
+    const struct method *method = find_method(run, name);
+    const char *error = is_echo || method
+                            ? reference_resolve(args, run->responses, &run->reference_budget)
+                            : "unknownMethod";
+    if (error || !method) {
+        respond(run, error != NULL, error ? json_pack("{ss}", "type", error) : json_incref(args));
+        return NULL;
+    }
+    run->account_id = take_argument(args, "accountId");
+    run->replay_key = method->write ? take_argument(args, "idempotencyKey") : NULL;
+    run->actor = jmap_actor_of(json_text(run->account_id));
+    if (!json_text(run->account_id).data || (run->replay_key && !json_text(run->replay_key).data)) {
+        respond_error(run, "invalidArguments",
+                      "accountId is required, and it and idempotencyKey are strings.");
+        return NULL;
+    }
+    if (!run->actor) {
+        respond_error(run, "accountNotFound",
+                      "An accountId is the letter a, then the actor in base64url.");
+        return NULL;
+    }
+    reference_adopt_ids(args, run->created_ids);
+    struct call *call = call_new(run->exchange, method, json_incref(args), on_done);
+    call->context = run;
+    call->actor = run->actor;
+    call->actor_field = "accountId";
+    call->replay_key = json_text(run->replay_key);
+    call->replay_space = method->name;
+    return call;
+}
+
+static void advance(struct run *run)
+{
+    for (const json_t *invocation; forget_call(run), (invocation = current(run));) {
+        struct call *call = prepare(run, invocation);
+        if (call) {
+            call_start(call);
+            return;
+        }
+    }
+    bool gave_ids = json_is_object(json_object_get(run->request, "createdIds"));
+    json_t *response =
+        json_pack("{so sO* ss}", "methodResponses", run->responses, "createdIds",
+                  gave_ids ? run->created_ids : NULL, "sessionState", JMAP_SESSION_STATE);
+    struct exchange *exchange = run->exchange;
+    json_decref(run->created_ids);
+    json_decref(run->request);
+    free(run);
+    exchange_send_json(exchange, 200, response);
+}
+
+static bool is_request(const json_t *request)
+{
+    const json_t *using = json_object_get(request, "using");
+    const json_t *calls = json_object_get(request, "methodCalls");
+    json_t *created = json_object_get(request, "createdIds");
+    bool fits = json_is_array(using) && json_is_array(calls) &&
+                (!created || json_is_null(created) || json_is_object(created));
+    size_t index;
+    const char *key;
+    json_t *item;
+    json_array_foreach(using, index, item)
+        fits = fits && json_text(item).data;
+    json_object_foreach(created, key, item)
+        fits = fits && json_text(item).data;
+    json_array_foreach(calls, index, item)
+        fits = fits && json_array_size(item) == 3 && json_text(json_array_get(item, 0)).data &&
+               json_is_object(json_array_get(item, 1)) && json_text(json_array_get(item, 2)).data;
+    return fits;
+}
+
+static bool knows_capabilities(const json_t *using)
+{
+    size_t index;
+    const json_t *name;
+    json_array_foreach(using, index, name)
+        if (!json_text_is(name, JMAP_CORE) && !json_text_is(name, JMAP_IDEMPOTENCY) &&
+            !json_text_is(name, JMAP_RECORDS))
+            return false;
+    return true;
+}
+
+void jmap_request(struct exchange *exchange)
+{
+    /* The arguments of a call lie inside the request, its methodCalls and the invocation. */
+    static const struct json_slices payloads = {4, {"result", "checkpoint"}};
+    auto_free char *error = NULL;
+    json_t *request = exchange_read_json(exchange, &payloads, &error);
+    if (!request) {
+        refuse_request(exchange, "notJSON", error, NULL);
+    } else if (!is_request(request)) {
+        refuse_request(exchange, "notRequest",
+                       "Send {using, methodCalls}, each call as [name, arguments, id].", NULL);
+    } else if (!knows_capabilities(json_object_get(request, "using"))) {
+        refuse_request(exchange, "unknownCapability",
+                       "The session lists the capabilities on offer.", NULL);
+    } else if (json_array_size(json_object_get(request, "methodCalls")) > JMAP_CALLS_LIMIT) {
+        refuse_request(exchange, "limit", "The request has too many calls.", "maxCallsInRequest");
+    } else {
+        struct run *run = memory_new(sizeof *run);
+        *run = (struct run){exchange, request, json_array(), json_object(),
+                            exchange_json_limit(exchange->service->settings)};
+        json_object_update(run->created_ids, json_object_get(request, "createdIds"));
+        advance(run);
+        return;
+    }
+    json_decref(request);
+}

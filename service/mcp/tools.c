@@ -1,0 +1,102 @@
+#include "mcp/tools.h"
+
+#include "methods/table.h"
+
+#define CHOOSING_A_KEY                                                                          \
+    "idempotencyKey names the real-world event, not this call. Build it from the facts (what, " \
+    "which "                                                                                    \
+    "day, which occasion), never at random, and send the very same key when you retry or are "  \
+    "unsure "                                                                                   \
+    "whether a call went through. Never use a key again for another event."
+
+static const struct tool {
+    const char *name;
+    const char *title;
+    const char *method;
+    const char *description;
+} tools[] = {
+    {"list_medications", "List medications", "medication.list",
+     "Lists the user's medications, newest first, each with the id that log_dose and list_doses "
+     "take."},
+    {"list_doses", "List doses", "intake.list",
+     "Lists logged doses, newest first: taken, skipped and missed. Use it to answer whether a dose "
+     "was "
+     "already taken. Pass the returned cursor to get the next page."},
+    {"log_dose", "Log a dose", "intake.agent-log",
+     "Records that one dose of an existing medication was taken, skipped or missed. Name the "
+     "medication by "
+     "medicationName or by medicationId. " CHOOSING_A_KEY
+     " An example is metformin-2026-03-01-morning. The "
+     "status is logged, or already_logged if this key has logged it before. With "
+     "needs_confirmation nothing "
+     "was written, because a dose of this medication is already logged near that time: tell the "
+     "user, and "
+     "only if they say that it is an additional dose, call again with confirmAdditionalDose set to "
+     "true."},
+    {"log_measurement", "Log a measurement", "measurement.agent-log",
+     "Records one measurement, such as a weight or a glucose level. " CHOOSING_A_KEY
+     " An example is "
+     "weight-2026-03-01-morning. The status is logged, or already_logged if this key has logged it "
+     "before."},
+};
+
+static json_t *output_schema(const struct method *method)
+{
+    json_auto_t *record = json_pack("{ss s{s{ss}} s[s]}", "type", "object", "properties", "id",
+                                    "type", "string", "required", "id");
+    json_auto_t *records = json_pack("{ss sO}", "type", "array", "items", record);
+    if (method->read)
+        return json_pack("{ss s{sO s{s[ss]}} s[ss]}", "type", "object", "properties", "records",
+                         records, "cursor", "type", "string", "null", "required", "records",
+                         "cursor");
+    return json_pack("{ss s{s{ss s[sss]} sO sO s{ss s{ss}}} s[s]}", "type", "object", "properties",
+                     "status", "type", "string", "enum", "logged", "already_logged",
+                     "needs_confirmation", "record", record, "nearbyDoses", records, "warnings",
+                     "type", "array", "items", "type", "object", "required", "status");
+}
+
+json_t *tools_describe(void)
+{
+    json_t *list = json_array();
+    for (const struct tool *tool = tools; tool < tools + COUNT(tools); tool++) {
+        const struct method *method = method_find(tool->method);
+        json_array_append_new(list,
+                              json_pack("{ss ss ss so so s{ss sb sb sb sb}}", "name", tool->name,
+                                        "title", tool->title, "description", tool->description,
+                                        "inputSchema", form_schema(method->form), "outputSchema",
+                                        output_schema(method), "annotations", "title", tool->title,
+                                        "readOnlyHint", method->read != NULL, "destructiveHint",
+                                        false, "idempotentHint", true, "openWorldHint", false));
+    }
+    return list;
+}
+
+const struct method *tools_method(const json_t *name)
+{
+    for (size_t i = 0; i < COUNT(tools); i++)
+        if (json_text_is(name, tools[i].name))
+            return method_find(tools[i].method);
+    return NULL;
+}
+
+static json_t *text_content(const char *text)
+{
+    return json_pack("{ss ss}", "type", "text", "text", text);
+}
+
+json_t *tools_result(const struct outcome *outcome)
+{
+    /* An error has no structuredContent, which clients would check against the output schema. */
+    if (outcome->problem) {
+        auto_free char *reason = outcome_describe(outcome_message(outcome), outcome->details);
+        auto_free char *text = memory_format("%s: %s", outcome->problem->code, reason);
+        return json_pack("{s[o] sb}", "content", text_content(text), "isError", true);
+    }
+    auto_buffer text = {0};
+    json_write(&text, outcome->data);
+    json_t *content = json_pack("[o]", text_content(text.data));
+    if (outcome->message)
+        json_array_append_new(content, text_content(outcome->message));
+    return json_pack("{so sO sb}", "content", content, "structuredContent", outcome->data,
+                     "isError", false);
+}

@@ -1,0 +1,13 @@
+/* The tools, each a description and a method of the method table. */
+#pragma once
+
+#include "methods/call.h"
+
+/* The array for tools/list. */
+json_t *tools_describe(void);
+
+/* NULL for an unknown tool. */
+const struct method *tools_method(const json_t *name);
+
+/* A method's outcome as a CallToolResult. */
+json_t *tools_result(const struct outcome *outcome);
