@@ -1,0 +1,300 @@
+#include "http/request.h"
+
+#include "base/encoding.h"
+#include "base/instant.h"
+#include "http/rest.h"
+
+#include <fcntl.h>
+#include <poll.h>
+
+enum {
+    LINGER_MS = 5000,
+    /* What a byte of a body comes to once it is parsed, copied, sealed and sent on. */
+    COST_PER_BYTE = 4,
+    /* What jansson spends on a value. Each is opened by one of a few characters. */
+    COST_PER_VALUE = 128,
+};
+
+static void suspend(struct request *request)
+{
+    request->connection->deadline = 0;
+    request->server->suspended++;
+    MHD_suspend_connection(request->mhd);
+}
+
+static void resume(struct request *request)
+{
+    request->connection->deadline =
+        monotonic_ms() + request->exchange.service->settings->request_timeout_ms;
+    request->server->suspended--;
+    MHD_resume_connection(request->mhd);
+}
+
+static void on_answered(struct letter *letter)
+{
+    struct request *request = REQUEST_OF(letter, answered);
+    request->stage = STAGE_ANSWERED;
+    resume(request);
+}
+
+static void finish_later(struct exchange *exchange)
+{
+    struct request *request = (struct request *)exchange;
+    inbox_post(&request->server->inbox, &request->answered);
+}
+
+static void finish_now(struct exchange *exchange)
+{
+    ((struct request *)exchange)->stage = STAGE_ANSWERED;
+}
+
+/* libmicrohttpd does not watch a suspended connection, so this asks the socket. */
+static bool client_left(struct exchange *exchange)
+{
+    struct pollfd socket = {((struct request *)exchange)->connection->socket, POLLRDHUP, 0};
+    return poll(&socket, 1, 0) > 0;
+}
+
+void request_refuse(struct request *request, const struct problem *problem, const char *message)
+{
+    if (request->refusal)
+        return;
+    request->refusal = problem;
+    request->refusal_message = message;
+}
+
+bool request_charge(struct request *request, size_t bytes)
+{
+    struct server *server = request->server;
+    size_t others = server->charged_bytes - request->charged_bytes;
+    /* A request that is alone may exceed the limit, or the largest ones could never be served. */
+    if (others && server->charged_bytes + bytes > (size_t)server->service->settings->buffer_bytes)
+        return false;
+    server->charged_bytes += bytes;
+    request->charged_bytes += bytes;
+    return true;
+}
+
+static void drop_body(struct request *request)
+{
+    buffer_free(&request->exchange.body);
+    request->server->charged_bytes -= request->charged_bytes;
+    request->charged_bytes = 0;
+}
+
+static size_t cost_of(const struct request *request, struct bytes data)
+{
+    size_t values = 0;
+    for (size_t i = 0; request->route->body != BODY_FILE && i < data.size; i++)
+        values += data.data[i] == ',' || data.data[i] == '[' || data.data[i] == '{';
+    return data.size * COST_PER_BYTE + values * COST_PER_VALUE;
+}
+
+static void take_body(struct request *request, struct bytes data)
+{
+    struct exchange *exchange = &request->exchange;
+    request->received += data.size;
+    if (request->received > head_body_limit(request))
+        request_refuse(request, &problem_too_large, NULL);
+    if (!request->refusal && request->route && request->route->body != BODY_NONE) {
+        request->connection->deadline += (int64_t)(data.size / SLOWEST_BYTES_PER_MS);
+        if (exchange->upload) {
+            spool_write(exchange->upload, data);
+            return;
+        }
+        buffer_add(&exchange->body, data);
+        struct bytes uncharged = request->charged_bytes ? data : buffer_bytes(&exchange->body);
+        if (request->received > SMALL_BYTES &&
+            !request_charge(request, cost_of(request, uncharged)))
+            request_refuse(request, &problem_unavailable,
+                           "Too many large requests are in progress. Send it again.");
+    }
+    if (request->refusal)
+        drop_body(request);
+}
+
+static void finish_screening(struct request *request)
+{
+    request->stage = STAGE_SCREENED;
+    if (request->visitor.problem)
+        request_refuse(request, request->visitor.problem, NULL);
+    if (request->refusal || !request->route || request->route->body != BODY_STREAM)
+        return;
+    /* The method checks this too, but only after the stream has gone to disk. */
+    if (principal_allows(&request->exchange.principal, route_method(request->route)->scope))
+        request->exchange.upload = spool_new();
+    else
+        request_refuse(request, &problem_forbidden, NULL);
+}
+
+static void on_checked(struct visitor *visitor)
+{
+    struct request *request = REQUEST_OF(visitor, visitor);
+    finish_screening(request);
+    resume(request);
+}
+
+/* False if the request has to wait for its token to be looked up. */
+static bool screen(struct request *request)
+{
+    if (!request->refusal && request->route && !request->route->open) {
+        request->visitor =
+            (struct visitor){&request->exchange, request->route->survives_outage, on_checked};
+        if (!gate_check(&request->server->gate, &request->visitor)) {
+            suspend(request);
+            return false;
+        }
+    }
+    finish_screening(request);
+    return true;
+}
+
+static void enter_door(struct job *job, struct db *unused)
+{
+    (void)unused;
+    struct request *request = REQUEST_OF(job, parsing);
+    if (request->route->door)
+        request->route->door(&request->exchange);
+    else
+        rest_call(&request->exchange, request->route);
+}
+
+static void dispatch(struct request *request)
+{
+    struct exchange *exchange = &request->exchange;
+    exchange->finish = finish_later;
+    suspend(request);
+    request->parsing.run = enter_door;
+    if (exchange->body.size <= SMALL_BYTES)
+        enter_door(&request->parsing, NULL);
+    else if (!lane_submit(exchange->service->lanes[LANE_PARSING], &request->parsing))
+        exchange_refuse(exchange, &problem_unavailable, NULL);
+}
+
+static void answer_refusal(struct request *request)
+{
+    struct exchange *exchange = &request->exchange;
+    if (request->refusal != &problem_too_large) {
+        exchange_refuse(exchange, request->refusal, request->refusal_message);
+    } else if (request->route && request->route->refuse_size) {
+        request->route->refuse_size(exchange);
+    } else {
+        auto_free char *message =
+            memory_format("The body is larger than %zu bytes.", head_body_limit(request));
+        exchange_refuse(exchange, request->refusal, message);
+    }
+}
+
+static enum MHD_Result send_reply(struct request *request)
+{
+    struct exchange *exchange = &request->exchange;
+    exchange->finish = finish_now;
+    if (request->stage != STAGE_ANSWERED && request->refusal)
+        answer_refusal(request);
+    else if (request->stage != STAGE_ANSWERED)
+        exchange->reply.status = 204;
+    drop_body(request);
+    if (exchange->reply.body.size > SMALL_BYTES &&
+        !request_charge(request, exchange->reply.body.size)) {
+        buffer_free(&exchange->reply.body);
+        exchange->reply = (struct reply){0};
+        exchange_refuse(exchange, &problem_unavailable,
+                        "Too many large answers are in progress. Send it again.");
+    }
+    request->stage = STAGE_SENT;
+    return response_send(request);
+}
+
+enum MHD_Result request_advance(void *server, struct MHD_Connection *mhd, const char *url,
+                                const char *verb, const char *version, const char *data,
+                                size_t *size, void **context)
+{
+    (void)mhd;
+    (void)url;
+    (void)version;
+    struct request *request = *context;
+    if (((struct server *)server)->closing)
+        request_refuse(request, &problem_unavailable, NULL);
+    /* A reply queued on the first call closes the connection, so other refusals wait for the last.
+     */
+    if (request->stage == STAGE_NEW) {
+        request->stage = STAGE_ROUTED;
+        head_read(request, verb);
+        return request->refused_early ? send_reply(request) : MHD_YES;
+    }
+    if (request->stage == STAGE_SENT || (request->stage == STAGE_ROUTED && !screen(request)))
+        return MHD_YES;
+    if (*size) {
+        take_body(request, (struct bytes){data, *size});
+        *size = 0;
+        return MHD_YES;
+    }
+    if (request->stage == STAGE_ANSWERED || request->refusal || request->is_preflight)
+        return send_reply(request);
+    dispatch(request);
+    return MHD_YES;
+}
+
+void *request_begin(void *context, const char *target, struct MHD_Connection *mhd)
+{
+    struct server *server = context;
+    struct request *request = memory_new(sizeof *request);
+    *request = (struct request){
+        .exchange = {.service = server->service,
+                     .surface = "unmatched",
+                     .client_left = client_left},
+        .server = server,
+        .connection =
+            MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context,
+        .mhd = mhd,
+        .started_us = monotonic_us(),
+        .target = target ? memory_text(target, strlen(target)) : memory_text("", 0),
+        .answered = {.open = on_answered},
+    };
+    auto_buffer id = {0};
+    random_text(&id, (sizeof request->exchange.request_id - 1) / 4 * 3);
+    memcpy(request->exchange.request_id, id.data, id.size);
+    request_free(request->connection->request);
+    request->connection->request = request;
+    request->connection->deadline =
+        request->started_us / 1000 + server->service->settings->request_timeout_ms;
+    server->requests++;
+    return request;
+}
+
+void request_free(struct request *request)
+{
+    if (!request)
+        return;
+    request->connection->request = NULL;
+    request->server->requests--;
+    drop_body(request);
+    spool_free(request->exchange.upload);
+    spool_free(request->exchange.reply.stream);
+    buffer_free(&request->exchange.reply.body);
+    buffer_free(&request->allowed);
+    for (size_t i = 0; i < HEADER_COUNT; i++)
+        free(request->trimmed_headers[i]);
+    free(request->path_id);
+    free(request->target);
+    free(request);
+}
+
+void request_end(void *context, struct MHD_Connection *mhd, void **pointer,
+                 enum MHD_RequestTerminationCode why)
+{
+    (void)mhd;
+    struct server *server = context;
+    struct request *request = *pointer;
+    if (!request)
+        return;
+    if (request->refused_early && why == MHD_REQUEST_TERMINATED_COMPLETED_OK &&
+        server->lingering_count < LINGERING_LIMIT) {
+        server->lingering[server->lingering_count].socket =
+            fcntl(request->connection->socket, F_DUPFD_CLOEXEC, 0);
+        server->lingering[server->lingering_count++].until = monotonic_ms() + LINGER_MS;
+    }
+    request->connection->deadline = monotonic_ms() + IDLE_TIMEOUT_MS;
+    request_free(request);
+    *pointer = NULL;
+}

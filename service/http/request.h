@@ -1,0 +1,100 @@
+/* The state of the HTTP server, shared by the files of this folder and by no others. All of it
+ * belongs to the event loop's thread, but for a request's exchange while a door has it. */
+#pragma once
+
+#include "http/gate.h"
+#include "http/routes.h"
+
+#include <microhttpd.h>
+
+enum {
+    LINGERING_LIMIT = 64,
+    IDLE_TIMEOUT_MS = 75000,
+    SMALL_BYTES = 16 << 10, /* A body or reply up to this size is never refused for want of room. */
+    SLOWEST_BYTES_PER_MS = 16,
+};
+
+struct connection {
+    LIST_ENTRY(connection) link;
+    int socket;
+    int64_t deadline; /* 0 while it is the service that keeps the client waiting. */
+    struct request *request;
+};
+
+struct server {
+    struct service *service;
+    struct MHD_Daemon *daemon;
+    struct inbox inbox;
+    struct gate gate;
+    LIST_HEAD(, connection) connections;
+    size_t requests;
+    size_t suspended;
+    size_t charged_bytes;
+    struct buffer log;
+    bool closing; /* The drain is over: nothing new is taken on. */
+    /* Sockets that were refused before their body came. They are read to the end for a while,
+     * because closing one with unread data would reset it and could destroy the answer. */
+    struct {
+        int socket;
+        int64_t until;
+    } lingering[LINGERING_LIMIT];
+    size_t lingering_count;
+};
+
+enum stage {
+    STAGE_NEW,
+    STAGE_ROUTED,
+    STAGE_SCREENED, /* The token has been checked. */
+    STAGE_ANSWERED,
+    STAGE_SENT,
+};
+
+struct request {
+    struct exchange exchange; /* First, so that a pointer to it is one to the request. */
+    struct server *server;
+    struct connection *connection;
+    struct MHD_Connection *mhd;
+    enum stage stage;
+    int64_t started_us;
+    char *target;
+    char *path_id;
+    char *trimmed_headers[HEADER_COUNT];
+    struct buffer allowed;
+    const struct route *route;
+    bool is_preflight;
+
+    const struct problem *refusal;
+    const char *refusal_message;
+    bool refused_early;
+    size_t received;
+    size_t charged_bytes;
+
+    struct visitor visitor;
+    struct job parsing;
+    struct letter answered;
+};
+
+#define REQUEST_OF(pointer, member) \
+    ((struct request *)((char *)(pointer)-offsetof(struct request, member)))
+
+/* request.c: libmicrohttpd's callbacks. */
+void *request_begin(void *server, const char *target, struct MHD_Connection *mhd);
+enum MHD_Result request_advance(void *server, struct MHD_Connection *mhd, const char *url,
+                                const char *verb, const char *version, const char *data,
+                                size_t *size, void **request);
+void request_end(void *server, struct MHD_Connection *mhd, void **request,
+                 enum MHD_RequestTerminationCode why);
+void request_free(struct request *request);
+
+/* Counts memory against the limit for all requests. False, with nothing counted, if it is full. */
+bool request_charge(struct request *request, size_t bytes);
+
+/* The first refusal stands. `message` is static, or NULL for the problem's own. */
+void request_refuse(struct request *request, const struct problem *problem, const char *message);
+
+/* head.c: reads the target and the headers, and finds the route. */
+void head_read(struct request *request, const char *verb);
+size_t head_body_limit(const struct request *request);
+
+/* response.c: queues the exchange's reply, and logs the request. */
+enum MHD_Result response_send(struct request *request);

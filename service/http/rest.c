@@ -1,0 +1,166 @@
+#include "http/rest.h"
+
+#include "base/text.h"
+#include "methods/table.h"
+
+#include <microhttpd.h>
+
+char *rest_decode(struct bytes encoded, bool plus_is_space)
+{
+    char *text = memory_text(encoded.data, encoded.size);
+    for (char *plus = text; plus_is_space && (plus = strchr(plus, '+'));)
+        *plus = ' ';
+    size_t size = MHD_http_unescape(text);
+    if (strlen(text) == size && text_is_utf8((struct bytes){text, size}))
+        return text;
+    free(text);
+    return NULL;
+}
+
+/* A query has only text, so the field says what the text stands for. */
+static json_t *typed(const struct field *field, char *text)
+{
+    size_t size = strlen(text);
+    if (field && field->type == &field_instant && size > 6 && text[size - 6] == ' ')
+        text[size - 6] = '+'; /* The offset's plus sign, sent without its escape. */
+    bool is_literal = field && (field->type == &field_integer || field->type == &field_boolean);
+    json_t *value = is_literal ? json_read(bytes_from(text), NULL, NULL) : NULL;
+    if (json_is_number(value) || json_is_boolean(value))
+        return value;
+    json_decref(value);
+    return json_string(text);
+}
+
+static json_t *read_query(const char *query, const struct form *form, struct issues *issues)
+{
+    json_t *args = json_object();
+    while (query && *(query += strspn(query, "&"))) {
+        size_t size = strcspn(query, "&");
+        size_t name_size = strcspn(query, "=&");
+        size_t value_start = name_size + (name_size < size);
+        auto_free char *name = rest_decode((struct bytes){query, name_size}, true);
+        auto_free char *value =
+            rest_decode((struct bytes){query + value_start, size - value_start}, true);
+        if (!name || !value)
+            issues_add(issues, name ? name : "", "invalid_text", "A parameter must be UTF-8 text.");
+        else if (json_object_get(args, name))
+            issues_add(issues, name, "repeated", "This parameter is given twice.");
+        else
+            json_object_set_new(args, name, typed(form_find(form, name), value));
+        query += size;
+    }
+    return args;
+}
+
+/* Each returns NULL after answering. */
+static json_t *read_body(struct exchange *exchange, const struct json_slices *slices)
+{
+    auto_free char *error = NULL;
+    json_t *args = exchange_read_json(exchange, slices, &error);
+    if (!args)
+        exchange_refuse(exchange, &problem_malformed_json, error);
+    return args;
+}
+
+static json_t *read_arguments(struct exchange *exchange, enum body body, const struct form *form)
+{
+    if (body == BODY_JSON ||
+        (body == BODY_OPTIONAL_JSON && text_trim(buffer_bytes(&exchange->body)).size))
+        return read_body(exchange, NULL);
+    auto_issues issues = {0};
+    json_t *args = read_query(exchange->query, form, &issues);
+    if (!issues_count(&issues))
+        return args;
+    json_decref(args);
+    struct outcome outcome = {0};
+    outcome_invalid(&outcome, &issues);
+    exchange_answer(exchange, &outcome);
+    return NULL;
+}
+
+/* 0 for any version, and -1 for a tag that can match none. */
+static int64_t read_if_match(const char *tag)
+{
+    if (!tag || !strcmp(tag, "*"))
+        return 0;
+    tag += strncmp(tag, "W/", 2) ? 0 : 2;
+    bool quoted = *tag == '"';
+    char *end;
+    int64_t version = strtoll(tag + quoted, &end, 10);
+    return version > 0 && !strcmp(end, quoted ? "\"" : "") ? version : -1;
+}
+
+/* Bare, or a structured-field string. A quote that does not close makes it blank, and so invalid.
+ */
+static char *read_replay_key(const char *header)
+{
+    if (*header != '"')
+        return memory_format("%s", header);
+    char *key = memory_zeroed(strlen(header), 1);
+    char *out = key;
+    for (header++; *header && *header != '"'; header++) {
+        header += *header == '\\' && header[1];
+        *out++ = *header;
+    }
+    if (strcmp(header, "\"") != 0)
+        *key = '\0';
+    return key;
+}
+
+static void on_done(struct call *call)
+{
+    struct exchange *exchange = call->exchange;
+    struct outcome outcome = call->outcome;
+    call->outcome = (struct outcome){0};
+    free(call->context);
+    call_free(call);
+    exchange_answer(exchange, &outcome);
+}
+
+void rest_call(struct exchange *exchange, const struct route *route)
+{
+    const struct method *method = route_method(route);
+    json_t *args = read_arguments(exchange, route->body, method->form);
+    if (!args)
+        return;
+    struct call *call = call_new(exchange, method, args, on_done);
+    call->id = exchange->path_id;
+    call->if_version = read_if_match(exchange->headers[HEADER_IF_MATCH]);
+    if (method->write && exchange->headers[HEADER_IDEMPOTENCY_KEY]) {
+        call->context = read_replay_key(exchange->headers[HEADER_IDEMPOTENCY_KEY]);
+        call->replay_key = bytes_from(call->context);
+        call->replay_space = "header";
+    }
+    call_start(call);
+}
+
+void rest_idempotency(struct exchange *exchange)
+{
+    static const struct json_slices payloads = {1, {"result", "checkpoint"}};
+    json_t *args = read_body(exchange, &payloads);
+    if (!args)
+        return;
+    const struct method *method = method_for_op(json_object_get(args, "op"));
+    if (!form_find(method->form, "op"))
+        json_object_del(args, "op");
+    call_start(call_new(exchange, method, args, on_done));
+}
+
+static void on_metrics(struct call *call)
+{
+    struct exchange *exchange = call->exchange;
+    if (call->outcome.problem) {
+        on_done(call);
+        return;
+    }
+    exchange->reply.status = 200;
+    exchange->reply.content_type = "text/plain; version=0.0.4; charset=utf-8";
+    buffer_add(&exchange->reply.body, json_text(call->outcome.data));
+    call_free(call);
+    exchange->finish(exchange);
+}
+
+void rest_metrics(struct exchange *exchange)
+{
+    call_start(call_new(exchange, method_find("service.metrics"), json_object(), on_metrics));
+}

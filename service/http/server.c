@@ -1,0 +1,227 @@
+#include "http/server.h"
+
+#include "base/file.h"
+#include "base/instant.h"
+#include "base/log.h"
+#include "http/listener.h"
+#include "http/request.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+enum {
+    TICK_MS = 250,
+    TOKEN_IDLE_MS = 300000,
+    CONNECTION_MEMORY = 16 << 10, /* Also the limit for a request's line and headers. */
+    SPARE_DESCRIPTORS = 256,
+};
+
+enum watched {
+    WATCH_HTTP,
+    WATCH_INBOX,
+    WATCH_SIGNALS,
+    WATCH_LINGERING,
+};
+
+static sigset_t stop_signals(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
+    return signals;
+}
+
+void server_block_signals(void)
+{
+    sigset_t signals = stop_signals();
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    signal(SIGPIPE, SIG_IGN);
+}
+
+static void on_connection(void *context, struct MHD_Connection *mhd, void **pointer,
+                          enum MHD_ConnectionNotificationCode event)
+{
+    struct server *server = context;
+    struct connection *connection = *pointer;
+    if (event == MHD_CONNECTION_NOTIFY_STARTED) {
+        connection = *pointer = memory_new(sizeof *connection);
+        *connection = (struct connection){
+            .socket = MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
+            .deadline = monotonic_ms() + server->service->settings->request_timeout_ms,
+        };
+        LIST_INSERT_HEAD(&server->connections, connection, link);
+    } else if (connection) {
+        request_free(connection->request);
+        LIST_REMOVE(connection, link);
+        free(connection);
+    }
+}
+
+/* libmicrohttpd's own timeout counts idleness only, so a client that drips bytes would never meet
+ * it. */
+static void cut_overdue(struct server *server, int64_t now)
+{
+    struct connection *connection;
+    LIST_FOREACH(connection, &server->connections, link)
+        if (connection->deadline && connection->deadline < now)
+            shutdown(connection->socket, SHUT_RDWR);
+}
+
+static void drain_lingering(struct server *server, const struct pollfd *watched, int64_t now)
+{
+    static char sink[1 << 16];
+    for (size_t i = server->lingering_count; i-- > 0;) {
+        int socket = server->lingering[i].socket;
+        if (server->lingering[i].until > now &&
+            (!watched[i].revents || recv(socket, sink, sizeof sink, MSG_DONTWAIT) > 0))
+            continue;
+        close(socket);
+        server->lingering[i] = server->lingering[--server->lingering_count];
+    }
+}
+
+/* Waits for something to do. Returns whether a stop signal has come. */
+static bool await_events(struct server *server, int signals)
+{
+    struct pollfd watched[WATCH_LINGERING + LINGERING_LIMIT];
+    watched[WATCH_HTTP] = (struct pollfd){
+        MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, POLLIN, 0};
+    watched[WATCH_INBOX] = (struct pollfd){server->inbox.descriptor, POLLIN, 0};
+    watched[WATCH_SIGNALS] = (struct pollfd){server->service->draining ? -1 : signals, POLLIN, 0};
+    for (size_t i = 0; i < server->lingering_count; i++)
+        watched[WATCH_LINGERING + i] = (struct pollfd){server->lingering[i].socket, POLLIN, 0};
+    MHD_UNSIGNED_LONG_LONG timeout = TICK_MS;
+    MHD_get_timeout(server->daemon, &timeout);
+    poll(watched, WATCH_LINGERING + server->lingering_count, (int)MIN(timeout, TICK_MS));
+    if (server->lingering_count)
+        drain_lingering(server, watched + WATCH_LINGERING, monotonic_ms());
+    if (watched[WATCH_INBOX].revents)
+        inbox_deliver(&server->inbox);
+    return watched[WATCH_SIGNALS].revents;
+}
+
+static void run_loop(struct server *server)
+{
+    struct service *service = server->service;
+    sigset_t stop = stop_signals();
+    int signals = signalfd(-1, &stop, SFD_CLOEXEC);
+    int64_t next_tick = 0;
+    int64_t drain_until = INT64_MAX;
+    /* Stopping with a suspended connection would abort the process, so that wait has no limit here.
+     * It ends because every job has a deadline of its own. */
+    while (!service->draining || server->suspended || server->gate.lookups ||
+           (server->requests && !server->closing)) {
+        bool stopped = await_events(server, signals);
+        lane_hold(service->batcher.together);
+        MHD_run(server->daemon);
+        lane_release(service->batcher.together);
+        log_flush(&server->log);
+
+        int64_t now = monotonic_ms();
+        if (stopped) {
+            log_event("draining", NULL);
+            service->draining = true;
+            drain_until = now + service->settings->drain_ms;
+            close(MHD_quiesce_daemon(server->daemon));
+        }
+        server->closing = now >= drain_until;
+        if (now >= next_tick) {
+            next_tick = now + TICK_MS;
+            cut_overdue(server, now);
+            gate_tidy(&server->gate, TOKEN_IDLE_MS);
+        }
+    }
+    close(signals);
+}
+
+static unsigned connection_limit(const struct settings *settings)
+{
+    struct rlimit files = {0};
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    return (unsigned)MIN((rlim_t)settings->max_connections,
+                         MAX(files.rlim_max, 2UL * SPARE_DESCRIPTORS) - SPARE_DESCRIPTORS);
+}
+
+struct tls {
+    struct buffer certificate;
+    struct buffer key;
+};
+
+static void tls_free(struct tls *tls)
+{
+    buffer_free(&tls->certificate);
+    buffer_free(&tls->key);
+}
+
+static char *tls_load(const struct settings *settings, struct tls *tls)
+{
+    if (!settings->tls_cert != !settings->tls_key)
+        return memory_format("--tls-cert and --tls-key go together");
+    if (settings->tls_cert && !file_read(settings->tls_cert, &tls->certificate))
+        return memory_format("cannot read %s: %s", settings->tls_cert, strerror(errno));
+    if (settings->tls_key && !file_read(settings->tls_key, &tls->key))
+        return memory_format("cannot read %s: %s", settings->tls_key, strerror(errno));
+    return NULL;
+}
+
+/* Without libmicrohttpd's own thread, which stalls when exactly 128 or 256 sockets are ready. */
+static struct MHD_Daemon *start_daemon(struct server *server, const struct settings *settings,
+                                       int listener, const struct tls *tls)
+{
+    struct MHD_OptionItem secure[] = {
+        {MHD_OPTION_HTTPS_MEM_CERT, 0, tls->certificate.data},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, tls->key.data},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, (char *)"NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
+        {MHD_OPTION_END, 0, NULL},
+    };
+    return MHD_start_daemon(
+        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (settings->tls_cert ? MHD_USE_TLS : 0), 0, NULL,
+        NULL, request_advance, server, MHD_OPTION_LISTEN_SOCKET, listener,
+        MHD_OPTION_URI_LOG_CALLBACK, request_begin, server, MHD_OPTION_NOTIFY_COMPLETED,
+        request_end, server, MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
+        MHD_OPTION_CONNECTION_LIMIT, connection_limit(settings), MHD_OPTION_CONNECTION_MEMORY_LIMIT,
+        (size_t)CONNECTION_MEMORY, MHD_OPTION_ARRAY,
+        settings->tls_cert ? secure : &secure[COUNT(secure) - 1], MHD_OPTION_END);
+}
+
+char *server_run(const struct settings *settings, struct vault *vault,
+                 void (*on_listening)(const char *url, void *context), void *context)
+{
+    CLEANUP(tls_free) struct tls tls = {0};
+    int listener = -1;
+    auto_free char *address = NULL;
+    char *error = tls_load(settings, &tls);
+    if (error || (error = listener_open(settings->listen, &listener, &address)))
+        return error;
+    struct service service;
+    struct server server = {.service = &service, .gate = {&service, &server.inbox}};
+    server.daemon = start_daemon(&server, settings, listener, &tls);
+    if (!server.daemon)
+        return memory_format(
+            "cannot start the HTTP server%s",
+            settings->tls_cert ? ": the TLS certificate and key must be PEM files that match" : "");
+    inbox_init(&server.inbox);
+    service_start(&service, settings, vault);
+    auto_free char *url = memory_format("%s://%s", settings->tls_cert ? "https" : "http", address);
+    log_event("listening", url);
+    if (on_listening)
+        on_listening(url, context);
+
+    run_loop(&server);
+
+    MHD_stop_daemon(server.daemon);
+    service_stop(&service);
+    gate_tidy(&server.gate, 0);
+    inbox_close(&server.inbox);
+    buffer_free(&server.log);
+    log_event("stopped", NULL);
+    return NULL;
+}
