@@ -41,3 +41,4 @@ libraries = [
 openapi = files('openapi/openapi.json')
 subdir('sql')
 subdir('service')
+semel = executable('semel', cli_sources, dependencies: core, install: true)

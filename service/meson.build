@@ -82,6 +82,18 @@ core_sources = files(
 )
 
 cli_sources = files(
+  'cli/dev.c',
+  'cli/gc.c',
+  'cli/keys.c',
+  'cli/main.c',
+  'cli/migrate.c',
+  'cli/options.c',
+  'cli/output.c',
+  'cli/postgres.c',
+  'cli/reseal.c',
+  'cli/serve.c',
+  'cli/storage.c',
+  'cli/token.c',
 )
 
 includes = include_directories('.')

@@ -1,0 +1,115 @@
+#include "cli/commands.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/postgres.h"
+#include "http/server.h"
+#include "methods/access.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Makes the folder and those above it. Returns its absolute path, or NULL. */
+static char *make_data_dir(const struct settings *settings)
+{
+    const char *state = getenv("XDG_STATE_HOME");
+    const char *home = getenv("HOME");
+    auto_free char *path = NULL;
+    if (settings->data_dir)
+        path = memory_format("%s/", settings->data_dir);
+    else if (state && *state)
+        path = memory_format("%s/semel/", state);
+    else
+        path = memory_format("%s/.local/state/semel/", home ? home : ".");
+    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        if (mkdir(path, 0700) != 0 && errno != EEXIST)
+            return NULL;
+        *slash = '/';
+    }
+    return realpath(path, NULL);
+}
+
+static char *write_line(const char *path, const char *text)
+{
+    auto_free char *line = memory_format("%s\n", text);
+    return file_replace(path, bytes_from(line))
+               ? NULL
+               : memory_format("cannot write %s: %s", path, strerror(errno));
+}
+
+static char *ensure_keyring(const char *path)
+{
+    struct keyring keyring = {0};
+    keyring_add(&keyring);
+    return access(path, F_OK) ? keyring_create(path, &keyring) : NULL;
+}
+
+static char *ensure_token(struct storage *storage, const char *path)
+{
+    auto_buffer token = {0};
+    file_read(path, &token);
+    struct digest hash = token_hash(text_trim(buffer_bytes(&token)));
+    auto_rows found = db_run(storage->db, &sql_token_by_hash, PARAMS(param_bytes(BYTES_OF(hash))));
+    if (rows_count(found))
+        return NULL;
+    buffer_truncate(&token, 0);
+    if (!token_create(storage->db, storage->vault,
+                      &(struct principal){.tenant = "dev", .scopes = SCOPE_ALL}, &token))
+        return storage_failure(storage);
+    return write_line(path, token.data);
+}
+
+static void show_example(const char *url, void *token_path)
+{
+    auto_buffer quoted = {0};
+    for (const char *at = token_path; *at; at++)
+        buffer_add(&quoted, *at == '\'' ? bytes_from("'\\''") : (struct bytes){at, 1});
+    fprintf(stderr,
+            "\nSemel is ready. Run this twice, and the second answer is a replay:\n\n"
+            "curl -s %s/idempotency -H \"Authorization: Bearer $(cat '%s')\" -d "
+            "'{\"op\":\"put\",\"method\":\"charge\","
+            "\"actorId\":\"alice\",\"key\":\"hello\",\"result\":{\"paid\":true}}'\n\n",
+            url, quoted.data);
+}
+
+static char *serve_from(struct settings settings, const char *data_dir, const char *database_url)
+{
+    auto_free char *keyring_path = memory_format("%s/keyring", data_dir);
+    auto_free char *token_path = memory_format("%s/token", data_dir);
+    auto_free char *url_path = memory_format("%s/database-url", data_dir);
+    settings.database_url = database_url;
+    settings.keyring = settings.unsealed ? NULL : keyring_path;
+    auto_storage storage = {0};
+    char *error = write_line(url_path, database_url);
+    if (error || (error = ensure_keyring(keyring_path)) ||
+        (error = storage_unlock(&storage, &settings)) ||
+        (error = ensure_token(&storage, token_path)))
+        return error;
+    return server_run(&settings, storage.vault, show_example, token_path);
+}
+
+char *command_dev(struct settings *settings, const char *argument)
+{
+    (void)argument;
+    auto_free char *data_dir = make_data_dir(settings);
+    if (!data_dir)
+        return memory_format("cannot make the data folder: %s", strerror(errno));
+    int lock = open(data_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) != 0)
+        return memory_format("cannot use %s: %s", data_dir,
+                             errno == EWOULDBLOCK ? "another `semel dev` is running there"
+                                                  : strerror(errno));
+    server_block_signals();
+    struct postgres postgres;
+    char *error = postgres_start(&postgres, settings, data_dir);
+    if (!error)
+        error = serve_from(*settings, data_dir, postgres.url);
+    postgres_stop(&postgres);
+    close(lock);
+    return error;
+}

@@ -1,0 +1,69 @@
+#include "cli/commands.h"
+
+#include "base/instant.h"
+#include "methods/access.h"
+
+#include <stdio.h>
+
+static char *copy_name(const char *flag, const char *name, char out[ACTOR_LIMIT + 1])
+{
+    auto_issues issues = {0};
+    if (name && !field_accepts(&(struct field){flag, &field_key, .max = ACTOR_LIMIT},
+                               bytes_from(name), &issues))
+        return memory_format("%s: %s", flag,
+                             json_get_text(json_array_get(issues.list, 0), "message"));
+    snprintf(out, ACTOR_LIMIT + 1, "%s", name ? name : "");
+    return NULL;
+}
+
+char *command_token_create(struct settings *settings, const char *argument)
+{
+    (void)argument;
+    struct principal principal = {.scopes = settings->scope ? scopes_read(settings->scope) : 0};
+    if (!settings->tenant || !principal.scopes) {
+        auto_buffer known = {0};
+        scopes_write(&known, SCOPE_ALL);
+        return memory_format("give --tenant, and --scope with any of %s", known.data);
+    }
+    auto_storage storage = {0};
+    char *error = copy_name("--tenant", settings->tenant, principal.tenant);
+    if (error || (error = copy_name("--actor", settings->actor, principal.actor)) ||
+        (error = storage_unlock(&storage, settings)))
+        return error;
+    auto_buffer token = {0};
+    if (token_create(storage.db, storage.vault, &principal, &token))
+        puts(token.data);
+    return storage_failure(&storage);
+}
+
+char *command_token_list(struct settings *settings, const char *argument)
+{
+    (void)argument;
+    auto_storage storage = {0};
+    char *error = storage_unlock(&storage, settings);
+    if (error)
+        return error;
+    auto_rows rows = db_run(storage.db, &sql_token_list, NO_PARAMS);
+    for (size_t row = 0; row < rows_count(rows); row++) {
+        struct principal token;
+        if (!token_read(storage.vault, rows, row, &token))
+            return memory_format("token %s will not open with this keyring",
+                                 rows_bytes(rows, row, 1).data);
+        auto_buffer scopes = {0};
+        scopes_write(&scopes, token.scopes);
+        if (!settings->tenant || !strcmp(settings->tenant, token.tenant))
+            printf("%s\t%s\t%s\t%s\t%s\n", token.token_id, token.tenant,
+                   *token.actor ? token.actor : "-", scopes.data,
+                   instant_format(token.created_at).text);
+    }
+    return storage_failure(&storage);
+}
+
+char *command_token_revoke(struct settings *settings, const char *id)
+{
+    auto_storage storage = {0};
+    char *error = storage_open(&storage, settings);
+    if (error || token_revoke(storage.db, id) || (error = storage_failure(&storage)))
+        return error;
+    return memory_format("there is no token with that id; `semel token list` shows them");
+}
