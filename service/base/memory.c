@@ -4,10 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-void memory_require(int succeeded)
+void memory_exhausted(void)
 {
-    if (succeeded)
-        return;
     fputs("semel: out of memory or entropy\n", stderr);
     abort();
 }

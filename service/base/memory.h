@@ -21,6 +21,7 @@ char *memory_text(const char *text, size_t size) __attribute__((returns_nonnull)
 char *memory_format(const char *format, ...) PRINTF(1) __attribute__((returns_nonnull));
 
 /* Ends the process unless a call that fails only for want of memory or entropy succeeded. */
-void memory_require(int succeeded);
+#define memory_require(succeeded) ((succeeded) ? (void)0 : memory_exhausted())
+_Noreturn void memory_exhausted(void);
 
 void memory_free_at(void *variable);

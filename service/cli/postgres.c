@@ -120,7 +120,7 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 /* Under another name until it is whole, so that a killed first start leaves nothing in the way. */
 static char *create_cluster(const struct postgres *postgres, const char *folder)
 {
-    static const char *const arguments[] = {"--pgdata=" FOLDER "/draft", "--username=semel",
+    static const char *const arguments[] = {("--pgdata=" FOLDER "/draft"), "--username=semel",
                                             "--auth=trust", "--encoding=UTF8", "--locale=C"};
     if (!faccessat(postgres->folder, "data", F_OK, 0))
         return NULL;
@@ -186,7 +186,7 @@ static char *await_server(struct postgres *postgres, struct settings settings)
 char *postgres_start(struct postgres *postgres, const struct settings *settings,
                      const char *data_dir)
 {
-    static const char *const arguments[] = {"-D" FOLDER "/data", "-k" FOLDER, "-p5432",
+    static const char *const arguments[] = {("-D" FOLDER "/data"), ("-k" FOLDER), "-p5432",
                                             "--listen_addresses="};
     auto_free char *folder = memory_format("%s/postgres", data_dir);
     mkdir(folder, 0700);

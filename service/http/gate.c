@@ -53,7 +53,7 @@ static void admit(struct cached_token *token, struct visitor *visitor)
         fmin(token->allowance + rate * (double)(now - token->used_at) / 1000, rate * BURST_SECONDS);
     token->used_at = now;
     visitor->exchange->principal = token->known.principal;
-    if (!rate || !*token->known.principal.actor)
+    if (rate == 0 || !*token->known.principal.actor)
         return;
     if (token->allowance < 1)
         visitor->problem = &problem_rate_limited;

@@ -28,7 +28,7 @@ const struct route routes[] = {
     {"POST /gc", "service.gc", BODY_OPTIONAL_JSON},
 
     {"POST /medications", "medication.create", BODY_JSON},
-    {"POST /medications/{id}/intakes", "intake.create-for-medication", BODY_JSON},
+    {"POST /medications/{id}/intakes", "intake.create", BODY_JSON},
     {"POST /measurements", "measurement.create", BODY_JSON},
     {"POST /ingest/bridge", "intake.bridge", BODY_JSON},
     {"POST /ingest/intakes", "intake.batch", BODY_JSON},

@@ -201,12 +201,13 @@ static json_t *land_file(struct import *import)
 {
     const struct table *table = &import->table;
     bool dry = json_get_flag(import->call->args, "dryRun");
-    json_auto_t *source = import->source = json_sprintf("import:%s", table->layout->name);
+    import->source = json_sprintf("import:%s", table->layout->name);
     json_t *created = import->medications_created = json_array();
     import->report.hides_ids = dry;
     sheet_read(table->body, table->body_line, &table->dialect, take_row, import);
     land_chunk(import);
     ordinals_free(&import->ordinals);
+    json_decref(import->source);
 
     json_t *data = json_pack("{ss sb so}", "format", table->layout->name, "dryRun", dry,
                              "medicationsCreated", created);

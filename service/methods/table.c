@@ -16,9 +16,8 @@ static const struct form no_fields = {0};
 #define CLAIM_METHOD(name, form, claim_op) \
     {"idempotency." name, SCOPE_IDEMPOTENCY, &(form), .start = claims_start, .op = (claim_op)}
 
-/* Every kind has the same methods, over its own forms. */
+/* Every kind has these methods, over its own forms. */
 #define KIND_METHODS(k) \
-    {#k ".create", SCOPE_INGEST, &k##_form, &kind_##k, .write = writes_create}, \
     {#k ".batch", SCOPE_INGEST, &k##_batch_form, &kind_##k, .write = batch_write}, \
     {#k ".patch", SCOPE_WRITE, &k##_patch_form, &kind_##k, .write = writes_patch, \
      .data_is_record = true}, \
@@ -44,7 +43,11 @@ const struct method method_table[] = {
     KIND_METHODS(intake),
     KIND_METHODS(medication),
     KIND_METHODS(measurement),
-    {"intake.create-for-medication", SCOPE_INGEST, &intake_form, &kind_intake,
+    {"medication.create", SCOPE_INGEST, &medication_form, &kind_medication,
+     .write = writes_create},
+    {"measurement.create", SCOPE_INGEST, &measurement_form, &kind_measurement,
+     .write = writes_create},
+    {"intake.create", SCOPE_INGEST, &intake_form, &kind_intake,
      .write = writes_create, .id_field = "medicationId"},
     {"intake.bridge", SCOPE_INGEST, &bridge_form, &kind_intake, .write = writes_create},
     {"intake.agent-log", SCOPE_INGEST, &agent_dose_form, &kind_intake, .write = agent_log},
