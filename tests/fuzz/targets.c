@@ -1,0 +1,238 @@
+#include "fuzz/targets.h"
+
+#include "base/text.h"
+#include "idempotency/fingerprint.h"
+#include "import/survey.h"
+#include "jmap/reference.h"
+#include "records/backup.h"
+#include "records/cursor.h"
+
+#include <stdio.h>
+
+#define REQUIRE(property) require(property, #property)
+
+static void require(bool holds, const char *property)
+{
+    if (holds)
+        return;
+    fprintf(stderr, "property broken: %s\n", property);
+    abort();
+}
+
+static struct vault *shared_vault(void)
+{
+    static struct vault *vault;
+    if (!vault) {
+        char *keyring = memory_format("%s/dev/keyring", getenv("SEMEL_TEST_DIR"));
+        REQUIRE(!vault_new(&(struct settings){.keyring = keyring}, &vault));
+    }
+    return vault;
+}
+
+/* json_equal stops at a NUL in a member's name. */
+static bool writes_the_same(const json_t *left, const json_t *right)
+{
+    auto_buffer left_text = {0};
+    auto_buffer right_text = {0};
+    json_write(&left_text, left);
+    json_write(&right_text, right);
+    return bytes_equal(buffer_bytes(&left_text), buffer_bytes(&right_text));
+}
+
+/* Slicing accepts whatever jansson does, and a slice is a piece of the input that parses alone. */
+static void fuzz_body(struct bytes input)
+{
+    static const struct json_slices slices = {1, {"result"}};
+    struct json_fault fault = {0};
+    json_auto_t *sliced = json_read(input, &slices, &fault);
+    json_auto_t *whole = json_read(input, NULL, NULL);
+    json_auto_t *plain = json_loadb(
+        input.data, input.size, JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, NULL);
+    REQUIRE(sliced || (fault.reason && fault.line > 0 && fault.column > 0));
+    REQUIRE(!sliced == !whole);
+    if (plain && !memchr(input.data, 0, input.size))
+        REQUIRE(whole ? json_equal(whole, plain) : strstr(fault.reason, "nesting") != NULL);
+    REQUIRE(!sliced || text_is_utf8(input));
+    struct bytes slice = json_verbatim_source(json_object_get(sliced, "result"));
+    json_auto_t *alone = slice.data ? json_read(slice, NULL, NULL) : NULL;
+    REQUIRE(!slice.data || (memmem(input.data, input.size, slice.data, slice.size) &&
+                            writes_the_same(alone, json_object_get(whole, "result"))));
+}
+
+/* The canonical form is JSON, and is its own canonical form. */
+static void fuzz_canonical(struct bytes input)
+{
+    json_auto_t *call = json_read(input, NULL, NULL);
+    json_t *args = json_object_get(call, "args");
+    auto_buffer once = {0};
+    auto_buffer twice = {0};
+    if (!args || !fingerprint_text(&once, args, json_object_get(call, "ignore")))
+        return;
+    json_auto_t *again = json_read(buffer_bytes(&once), NULL, NULL);
+    REQUIRE(again != NULL);
+    json_write_canonical(&twice, again);
+    REQUIRE(bytes_equal(buffer_bytes(&once), buffer_bytes(&twice)));
+}
+
+/* Padding changes no verdict, and an identity exists exactly for what the guard passes. */
+static void fuzz_classifier(struct bytes input)
+{
+    auto_buffer padded = {0};
+    buffer_text(&padded, " \t");
+    buffer_add(&padded, input);
+    buffer_text(&padded, "\n");
+    enum shape shape = guard_classify(input);
+    REQUIRE(guard_classify(buffer_bytes(&padded)) == shape);
+    auto_identity identity = identity_new((struct identity_scope){"intake", "api"}, input);
+    REQUIRE(!identity == (shape != SHAPE_STABLE));
+}
+
+static void fuzz_times(struct bytes input)
+{
+    int64_t instant;
+    int64_t again;
+    struct cell_time cell;
+    bool as_cell = cell_read_time(input, ORDER_DMY, &cell);
+    REQUIRE(!as_cell || (cell.ms >= INSTANT_MIN && cell.ms <= INSTANT_MAX));
+    if (instant_parse(input, &instant) == INSTANT_OK) {
+        REQUIRE(instant_parse(bytes_from(instant_format(instant).text), &again) == INSTANT_OK &&
+                again == instant);
+        REQUIRE(!as_cell || (cell.has_offset && cell.ms == instant));
+    }
+    double number;
+    unsigned mark;
+    if (cell_read_number(input, MARK_COMMA, &number, &mark) == NUMBER_OK)
+        REQUIRE(!mark || memchr(input.data, mark == MARK_COMMA ? ',' : '.', input.size));
+}
+
+/* A cursor has one spelling, and nobody can make up one for the feed. */
+static void fuzz_cursors(struct bytes input)
+{
+    struct position position;
+    auto_buffer text = {0};
+    if (cursor_read_position(input, &position)) {
+        cursor_write_position(&text, &position);
+        REQUIRE(bytes_equal(buffer_bytes(&text), input));
+    }
+    int64_t change;
+    REQUIRE(!cursor_read_change(input, shared_vault(), &(struct digest){{1}}, &change));
+}
+
+/* Only an untouched cell opens, and only in its own place. */
+static void fuzz_cells(struct bytes input)
+{
+    struct cell_place place = {SEALED_RECORD, bytes_from("owner"), bytes_from("row"), input};
+    auto_buffer cell = {0};
+    auto_buffer plain = {0};
+    REQUIRE(!vault_open(shared_vault(), &place, input, &plain));
+    vault_seal(shared_vault(), &place, input, &cell);
+    REQUIRE(vault_open(shared_vault(), &place, buffer_bytes(&cell), &plain) &&
+            bytes_equal(buffer_bytes(&plain), input));
+    if (input.size < 2)
+        return;
+    size_t at = (uint8_t)input.data[0] % cell.size;
+    REQUIRE(!vault_open(shared_vault(), &place, (struct bytes){cell.data, at}, &plain));
+    cell.data[at] = (char)(cell.data[at] ^ (input.data[1] | 1));
+    REQUIRE(!vault_open(shared_vault(), &place, buffer_bytes(&cell), &plain));
+}
+
+/* The input is a list of calls, each echoed. Together they stay within the budget. */
+static void fuzz_references(struct bytes input)
+{
+    enum {
+        BUDGET = 1 << 16
+    };
+    static const struct json_slices slices = {3, {"result"}};
+    json_auto_t *calls = json_read(input, &slices, NULL);
+    json_auto_t *responses = json_array();
+    json_auto_t *created = json_pack("{ss}", "k", "id");
+    size_t budget = BUDGET;
+    for (size_t i = 0; i < json_array_size(calls); i++) {
+        json_t *args = json_array_get(json_array_get(calls, i), 1);
+        if (!json_is_object(args) || reference_resolve(args, responses, &budget))
+            continue;
+        reference_adopt_ids(args, created);
+        json_array_append(responses, json_array_get(calls, i));
+    }
+    auto_buffer text = {0};
+    json_write(&text, responses);
+    REQUIRE(text.size <= BUDGET + 8 * input.size + 2);
+}
+
+struct import_check {
+    const struct table *table;
+    int64_t line;
+};
+
+static bool check_row(const struct row *row, void *context)
+{
+    struct import_check *check = context;
+    struct dose_row dose;
+    table_read_row(check->table, row, &dose);
+    REQUIRE(dose.line > check->line);
+    check->line = dose.line;
+    form_check(&import_cells_form, dose.entry, &dose.issues);
+    dose_row_free(&dose);
+    return true;
+}
+
+/* A file is read or explained, and its rows' line numbers rise. */
+static void fuzz_import(struct bytes input)
+{
+    json_auto_t *parameters =
+        json_pack("{ss ss*}", "timeZone", "UTC", "format", input.size % 4 ? NULL : "medtimer");
+    auto_issues issues = {0};
+    auto_buffer text = {0};
+    struct table table;
+    if (sheet_decode(input, NULL, &text, &issues) &&
+        survey_file(buffer_bytes(&text), parameters, &table, &issues))
+        REQUIRE(!sheet_read(table.body, table.body_line, &table.dialect, check_row,
+                            &(struct import_check){&table, 1}));
+    else
+        REQUIRE(issues_count(&issues) > 0);
+}
+
+static bool restore_into(struct db *db, struct spool *file, struct spool *backup)
+{
+    struct ledger ledger;
+    struct restore_report report = {0};
+    auto_issues issues = {0};
+    ledger_open(&ledger, db, shared_vault(), &(struct digest){{2}}, true);
+    REQUIRE(spool_rewind(file));
+    bool restored = restore_read(&ledger, file, &report, &issues);
+    if (restored && backup)
+        backup_write(&ledger, backup);
+    REQUIRE(!ledger_fault(&ledger) && restored == !issues_count(&issues));
+    ledger_close(&ledger);
+    db_recover(db);
+    return restored;
+}
+
+/* No file makes the database fail, and whatever restores gives a backup that restores. */
+static void fuzz_restore(struct bytes input)
+{
+    static struct settings settings = {.database_timeout_ms = 60000};
+    static struct db *db;
+    settings.database_url = getenv("SEMEL_TEST_ADMIN_URL");
+    if (!db)
+        db = db_new(&settings);
+    struct spool *file = spool_new();
+    struct spool *backup = spool_new();
+    spool_write(file, input);
+    REQUIRE(!restore_into(db, file, backup) || restore_into(db, backup, NULL));
+    spool_free(file);
+    spool_free(backup);
+}
+
+const struct fuzz_target fuzz_targets[] = {
+    {"body", fuzz_body},
+    {"canonical", fuzz_canonical},
+    {"classifier", fuzz_classifier},
+    {"times", fuzz_times},
+    {"cursors", fuzz_cursors},
+    {"cells", fuzz_cells},
+    {"references", fuzz_references},
+    {"import", fuzz_import},
+    {"restore", fuzz_restore},
+    {0},
+};

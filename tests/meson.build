@@ -1,0 +1,30 @@
+if get_option('fuzz')
+  executable('fuzzer', 'fuzz/main.c', 'fuzz/targets.c', dependencies: core, link_args: '-fsanitize=fuzzer')
+endif
+
+if get_option('tests')
+  executable(
+    'criterion',
+    'fuzz/targets.c',
+    'service/backup_test.c',
+    'service/batches_test.c',
+    'service/claims_test.c',
+    'service/doses_test.c',
+    'service/http_test.c',
+    'service/import_test.c',
+    'service/storage_test.c',
+    'service/structure_test.c',
+    'support/client.c',
+    'support/process.c',
+    'unit/cells_test.c',
+    'unit/claim_test.c',
+    'unit/fuzz_test.c',
+    'unit/guard_test.c',
+    'unit/json_test.c',
+    dependencies: [
+      core,
+      dependency('criterion', include_type: 'system'),
+      dependency('libcurl', include_type: 'system'),
+    ],
+  )
+endif
