@@ -1,0 +1,160 @@
+// Checks a recorded history against the promise, and against what the service holds at the end.
+import { isDeepStrictEqual } from "node:util";
+import { insist, listAll, times } from "../support/semel.js";
+import { ACCOUNTS, LEASE_MS } from "./workload.js";
+
+function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) groups.get(keyOf(item))?.push(item) ?? groups.set(keyOf(item), [item]);
+  return groups;
+}
+
+const grantsOf = (events) =>
+  events.filter((event) => event.body.op === "claim" && event.status === 201);
+
+/** A grant that began after another had been answered has a higher fence. */
+function checkFences(events, report) {
+  const grants = grantsOf(events);
+  const answered = grants.toSorted((a, b) => a.end - b.end);
+  let [highest, next] = [undefined, 0];
+  for (const grant of grants.toSorted((a, b) => a.start - b.start)) {
+    for (; answered[next].end < grant.start; next++)
+      if (!highest || answered[next].data.fence > highest.data.fence) highest = answered[next];
+    if (
+      highest &&
+      highest.body.claimToken !== grant.body.claimToken &&
+      highest.data.fence >= grant.data.fence
+    )
+      report("a fence did not rise");
+  }
+}
+
+/** By the database's clock, a grant starts only once the one before has lapsed or been released. */
+function checkHolders(events, report) {
+  const grants = grantsOf(events).sort((a, b) => a.data.fence - b.data.fence);
+  for (const [index, grant] of grants.entries()) {
+    const before = grants[index - 1];
+    if (!before || before.body.claimToken === grant.body.claimToken) continue;
+    const own = events.filter((event) => event.body.claimToken === before.body.claimToken);
+    const leases = own.filter(
+      (event) => event.data?.fence === before.data.fence && event.data.leaseExpiresAt,
+    );
+    const heldUntil = Math.max(...leases.map((event) => Date.parse(event.data.leaseExpiresAt)));
+    const released = own.some((event) => event.body.op === "release" && event.start < grant.end);
+    if (
+      before.data.fence === grant.data.fence ||
+      (!released && Date.parse(grant.data.leaseExpiresAt) - LEASE_MS < heldUntil)
+    )
+      report("two live holders");
+  }
+}
+
+function checkResult(events, final, report) {
+  const shown = events.filter((event) => event.data?.state === "completed");
+  if (shown.length && !final) report("an acknowledged result is lost");
+  if (new Set([...shown.map((event) => event.data.result), final?.result].filter(Boolean)).size > 1)
+    report("two results");
+  if (shown.filter((event) => event.status === 201).length > 1) report("stored twice");
+  if (!final) return;
+  // Each holder puts its own token as the result.
+  const claims = events.filter(
+    (event) => event.body.op === "claim" && event.body.claimToken === final.result,
+  );
+  if (
+    !claims.length ||
+    grantsOf(events).some(
+      ({ data }) =>
+        data.fence > final.fence ||
+        (data.fence === final.fence && data.claimToken !== final.result),
+    )
+  )
+    report("a result from a caller that did not hold the key");
+}
+
+async function checkKeys(workload, report) {
+  const keys = [
+    ...groupBy(
+      workload.history.filter((event) => event.path === "/idempotency"),
+      (event) => event.body.key,
+    ),
+  ];
+  const work = async () => {
+    while (keys.length) {
+      const [key, events] = keys.pop();
+      const reportKey = (violation) => report(violation, key);
+      checkFences(events, reportKey);
+      if (!key.startsWith("once-")) continue;
+      checkHolders(events, reportKey);
+      const { data } = await insist(workload.caller("worker"), "POST", "/idempotency", {
+        op: "get",
+        method: "job",
+        key,
+      });
+      checkResult(events, data, reportKey);
+    }
+  };
+  await Promise.all(times(16, work));
+}
+
+/** Each entry of a batch becomes a write of its own. Its status is undefined if it is unknown. */
+function writesOf({ path, body, data, code, start, end }) {
+  const common = { start, end, deletes: path === "/ingest/deletions" };
+  if (!body.entries)
+    return [{ ...common, ...body, status: data?.status ?? code, id: data?.record.id }];
+  return body.entries.map((entry, index) => ({ ...common, ...entry, ...data?.entries[index] }));
+}
+
+function checkDose(writes, stored, report) {
+  const answered = writes.filter((write) => write.status);
+  const ids = new Set([...answered, ...stored].map((item) => item.id).filter(Boolean));
+  if (ids.size > 1 || answered.filter((write) => write.status === "inserted").length > 1)
+    report("an identity has two records");
+  if (
+    answered.some(
+      (write) => !["inserted", "updated", "duplicate", "stale", "deleted"].includes(write.status),
+    )
+  )
+    report("a good write was refused");
+
+  const deletedAt = Math.min(
+    ...answered.filter((write) => write.status === "deleted").map((write) => write.end),
+  );
+  if (
+    deletedAt < Infinity &&
+    (stored.length ||
+      answered.some((write) => write.start > deletedAt && write.status !== "deleted"))
+  )
+    report("a deleted dose returned");
+  const revision = Math.max(
+    ...answered.filter((write) => !write.deletes).map((write) => write.revision),
+  );
+  const lost = stored.length
+    ? stored[0].revision < revision || stored[0].amount !== stored[0].revision
+    : answered.length && !writes.some((write) => write.deletes);
+  if (lost) report("an acknowledged write is lost");
+}
+
+async function checkAccount(workload, actor, report) {
+  const doses = await listAll(workload.caller(actor), "/intakes");
+  const stored = groupBy(doses, (dose) => dose.externalId);
+  const writes = workload.history.filter((event) => event.actor === actor).flatMap(writesOf);
+  for (const [id, own] of groupBy(writes, (write) => write.externalId))
+    checkDose(own, stored.get(id) ?? [], (violation) => report(violation, `${actor}/${id}`));
+
+  const follower = workload.followers.get(actor);
+  await follower.catchUp(workload.caller(actor), 1000);
+  if (follower.revived.length) report("a deleted dose returned", `${actor}'s feed`);
+  if (!isDeepStrictEqual(follower.doses, new Map(doses.map((dose) => [dose.id, dose]))))
+    report("the feed missed a change", actor);
+}
+
+/** Returns the violations, each as a line of text. */
+export async function check(workload) {
+  const violations = [];
+  const report = (violation, where) => violations.push(`${violation}: ${where}`);
+  for (const event of workload.history)
+    if (event.status >= 500) report("a server error", event.code);
+  await checkKeys(workload, report);
+  for (const actor of ACCOUNTS) await checkAccount(workload, actor, report);
+  return violations;
+}

@@ -1,0 +1,132 @@
+// Cuts the database connection at each step of each kind of write in turn, and retries.
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import net from "node:net";
+import { after, test } from "node:test";
+import { Cluster } from "../support/cluster.js";
+import { client, insist, Site, unique } from "../support/semel.js";
+
+const cluster = await (await Cluster.create()).initialise();
+let countdown = Infinity;
+const isCutStep = () => --countdown === 0;
+
+// A step is a statement or a sync on its way to the server, or a batch of answers on its way back.
+const proxy = net.createServer((near) => {
+  const far = net.connect(cluster.port, "127.0.0.1").setNoDelay();
+  let [pending, started, upkeep, awaited] = [Buffer.alloc(0), false, false, false];
+  const cut = () => (near.destroy(), far.end());
+  near.setNoDelay().on("error", cut).on("close", cut);
+  far.on("error", cut).on("close", cut);
+  near.on("data", (chunk) => {
+    upkeep ||= chunk.includes("semel sealing");
+    pending = Buffer.concat([pending, chunk]);
+    for (
+      let size;
+      pending.length >= 5 &&
+      pending.length >= (size = started ? 1 + pending.readInt32BE(1) : pending.readInt32BE(0));
+    ) {
+      const type = started ? String.fromCharCode(pending[0]) : "";
+      if (!upkeep && ["E", "S"].includes(type) && isCutStep()) return cut();
+      far.write(pending.subarray(0, size));
+      [pending, started, awaited] = [pending.subarray(size), true, type === "S"];
+    }
+  });
+  far.on("data", (chunk) => {
+    if (!upkeep && awaited && isCutStep()) return cut();
+    awaited = false;
+    near.write(chunk);
+  });
+});
+await once(proxy.listen(0, "127.0.0.1"), "listening");
+
+const site = await Site.fresh(
+  `postgresql://semel@127.0.0.1:${proxy.address().port}/postgres?sslmode=disable&gssencmode=disable`,
+);
+const token = await site.token();
+const replica = await site.serve("--claim-workers", "1", "--record-workers", "1");
+after(async () => {
+  await replica.stop();
+  await cluster.crash();
+  proxy.close();
+});
+
+const TOKEN = "holder-0123456789abcdef";
+const op = (op, more) => ["POST", "/idempotency", { op, method: "m", key: "k", ...more }];
+const dose = (externalId, more) => ({
+  medication: { externalId: "m" },
+  externalId,
+  takenAt: "2026-03-01T08:00:00Z",
+  ...more,
+});
+const entry = async (call) => {
+  const { data, code } = await call(...op("get"));
+  return code ?? data?.result ?? "absent";
+};
+const feed = async (call) =>
+  (await call("GET", "/changes")).data.changes
+    .map((change) => change.record.version ?? "gone")
+    .join();
+
+// The request, what to look at afterwards, what must be seen, and whether the key is claimed first.
+// Each account starts with a medication and a dose.
+const WRITES = {
+  claim: [() => op("claim", { claimToken: TOKEN }), entry, "in_progress"],
+  put: [() => op("put", { result: "r" }), entry, "r"],
+  "put by the holder": [() => op("put", { claimToken: TOKEN, result: "r" }), entry, "r", true],
+  heartbeat: [
+    () => op("heartbeat", { claimToken: TOKEN, checkpoint: 1 }),
+    entry,
+    "in_progress",
+    true,
+  ],
+  release: [() => op("release", { claimToken: TOKEN }), entry, "absent", true],
+  invalidate: [() => op("invalidate"), entry, "absent", true],
+  dose: [() => ["POST", "/ingest/bridge", dose("b")], feed, "1,1,1"],
+  revision: [() => ["POST", "/ingest/bridge", dose("a", { revision: 1 })], feed, "1,2"],
+  batch: [
+    () => ["POST", "/ingest/intakes", { entries: [dose("a"), dose("b"), dose("c")] }],
+    feed,
+    "1,1,1,1",
+  ],
+  "patch with an Idempotency-Key": [
+    ({ id }) => ["PATCH", `/intakes/${id}`, { amount: 1 }, { "idempotency-key": "k" }],
+    feed,
+    "1,2",
+  ],
+  deletion: [({ id }) => ["DELETE", `/intakes/${id}`], feed, "1,gone"],
+  import: [
+    () => ["POST", "/import", "medication,takenAt\nB,2026-03-01T08:00:00Z\n"],
+    feed,
+    "1,1,1,1",
+  ],
+  restore: [({ backup }) => ["POST", "/restore", backup], feed, "1,1,1"],
+  erasure: [() => ["DELETE", "/account"], feed, ""],
+};
+
+const donor = client(replica, token, "donor");
+await donor("POST", "/medications", { name: "Other", externalId: "other" });
+const backup = (await donor("GET", "/backup")).text;
+
+for (const [name, [request, observe, expected, held]] of Object.entries(WRITES)) {
+  test(`${name}, cut at each step, is done once by its retry`, async (t) => {
+    let refused = 0;
+    for (let step = 1, wasCut = true; wasCut; step++) {
+      const call = client(replica, token, unique("actor-"));
+      await insist(call, "POST", "/medications", { name: "A", externalId: "m" });
+      const { id } = (await insist(call, "POST", "/ingest/bridge", dose("a"))).data.record;
+      await insist(call, ...(held ? op("claim", { claimToken: TOKEN }) : op("get")));
+
+      countdown = step;
+      const first = await call(...request({ id, backup }));
+      wasCut = countdown <= 0;
+      countdown = Infinity;
+      assert.ok([200, 201, 503].includes(first.status), `step ${step}: ${first.text}`);
+      refused += first.status === 503;
+      if (first.status === 503)
+        assert.ok((await insist(call, ...request({ id, backup }))).status < 300);
+      assert.equal(await observe(call), expected, `step ${step}`);
+    }
+    t.diagnostic(`${refused} cuts`);
+    assert.ok(refused >= 5);
+  });
+}
