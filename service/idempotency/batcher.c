@@ -49,6 +49,7 @@ static void conclude_write(struct ticket *ticket, enum db_failure failure, size_
 
 static void run_batch(struct job *jobs, struct db *db)
 {
+    static _Thread_local struct reading last;
     struct vault *vault = ((struct ticket *)jobs)->batcher->vault;
     struct attempt *attempts[ATTEMPTS_LIMIT];
     size_t count = 0;
@@ -61,8 +62,10 @@ static void run_batch(struct job *jobs, struct db *db)
         else
             attempts[count++] = &ticket->attempt;
     }
-    if (count)
-        envelope_read(db, vault, attempts, count);
+    /* Only a lone call skips the read. In a batch it costs little, and makes the next commit
+     * fuller. */
+    if (count > 1 || (count && !envelope_assume_new(&last, attempts[0])))
+        last = envelope_read(db, vault, attempts, count);
 
     size_t writes = 0;
     for (size_t i = 0; i < count; i++) {
@@ -77,6 +80,8 @@ static void run_batch(struct job *jobs, struct db *db)
     envelope_write(db, vault, attempts, writes, true);
     if (!db_failure(db))
         metrics_record(METRIC_COMMIT_SIZE, NULL, NULL, (double)writes);
+    for (size_t i = 0; i < writes; i++)
+        last.found_none &= attempts[i]->decision.writes;
     for (size_t i = 0; i < writes; i++)
         conclude_write(ticket_of(attempts[i]), db_failure(db), writes);
 }

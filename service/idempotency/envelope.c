@@ -4,7 +4,8 @@
 #include "base/instant.h"
 
 enum {
-    SETTLE_LOCK_WAIT_MS = 250
+    SETTLE_LOCK_WAIT_MS = 250,
+    CLOCK_TRUSTED_US = 100000,
 };
 
 enum column {
@@ -79,7 +80,7 @@ static void decide(struct attempt *attempt, struct vault *vault, const struct ro
             .claim = read_digest(rows, row, CLAIM),
         };
     attempt->stamp = rows_integer(rows, row, STAMP);
-    attempt->now = now_us / 1000;
+
     attempt->decision = claim_decide(stored, &attempt->request, now_us);
 
     buffer_free(&attempt->opened);
@@ -98,7 +99,8 @@ static void fail_all(struct attempt **attempts, size_t count)
         attempts[i]->decision = (struct decision){VERDICT_UNAVAILABLE};
 }
 
-void envelope_read(struct db *db, struct vault *vault, struct attempt **attempts, size_t count)
+struct reading envelope_read(struct db *db, struct vault *vault, struct attempt **attempts,
+                             size_t count)
 {
     auto_columns keys = {0};
     auto_rows rows = NULL;
@@ -113,12 +115,27 @@ void envelope_read(struct db *db, struct vault *vault, struct attempt **attempts
     auto_rows clock = db_run(db, &sql_clock_us, NO_PARAMS);
     if (!clock) {
         fail_all(attempts, count);
-        return;
+        return (struct reading){0};
     }
+    struct reading reading = {!rows_count(rows), rows_integer(clock, 0, 0), started,
+                              monotonic_us()};
     for (size_t i = 0; i < count; i++) {
         attempts[i]->read_at_us = started;
-        decide(attempts[i], vault, rows, rows_integer(clock, 0, 0));
+        decide(attempts[i], vault, rows, reading.clock_us);
     }
+    return reading;
+}
+
+bool envelope_assume_new(const struct reading *last, struct attempt *attempt)
+{
+    int64_t since = monotonic_us() - last->finished_us;
+    if (!last->found_none || since > CLOCK_TRUSTED_US || attempt->read_at_us)
+        return false;
+    /* Never ahead of the database's clock, and behind it by that read's length at most. */
+    attempt->decision =
+        claim_decide((struct claim_entry){0}, &attempt->request, last->clock_us + since);
+    attempt->read_at_us = last->started_us + since;
+    return attempt->decision.writes;
 }
 
 /* The statements of one write, and which of them speaks for each attempt. */

@@ -15,7 +15,7 @@ struct attempt {
     struct claim_request request;
 
     struct decision decision;
-    int64_t now;          /* The database's clock at the read. */
+
     struct buffer opened; /* The stored payload, if the decision needs it. */
     bool has_row;
     int64_t stamp;
@@ -27,8 +27,23 @@ void attempt_free(struct attempt *attempt);
 /* The entry's result or checkpoint after the decision. Borrowed, and absent if there is none. */
 struct bytes attempt_payload(const struct attempt *attempt);
 
+/* What a read saw besides its rows. */
+struct reading {
+    bool found_none;
+    int64_t clock_us; /* The database's clock, at some moment between these two of our own. */
+    int64_t started_us;
+    int64_t finished_us;
+};
+
 /* Reads the rows and decides each attempt. */
-void envelope_read(struct db *db, struct vault *vault, struct attempt **attempts, size_t count);
+struct reading envelope_read(struct db *db, struct vault *vault, struct attempt **attempts,
+                             size_t count);
+
+/* Saves a round trip while keys keep turning out new: decides the attempt as if it had no row, by
+ * the clock of the last reading, carried forward. That is safe because the insert then applies only
+ * if there is no row. False if the last reading is too old or found a row, or if the attempt would
+ * be answered without a write; it must then be read. */
+bool envelope_assume_new(const struct reading *last, struct attempt *attempt);
 
 /* Sends the writes of decided attempts inside the caller's transaction, and with `commit` ends it.
  * An attempt whose row changed meanwhile becomes VERDICT_UNDECIDED, and must be read again. If the
