@@ -34,7 +34,7 @@ void ledger_open(struct ledger *ledger, struct db *db, struct vault *vault,
     if (writes)
         db_begin(db, LOCK_WAIT_MS);
     else
-        db_send(db, &sql_begin_snapshot, NO_PARAMS, NULL);
+        db_begin_snapshot(db);
     db_send(db, writes ? &sql_account_lock : &sql_account_read, PARAMS(account_of(ledger)),
             &ledger->account_row);
 }

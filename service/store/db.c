@@ -75,6 +75,12 @@ static void ignore_notice(void *context, const char *message)
     (void)message;
 }
 
+static void tune(struct db *db)
+{
+    db_send(db, &sql_session_tune, PARAMS(param_integer(db->sharded), param_integer(db->pooled)),
+            NULL);
+}
+
 static void connect_to_server(struct db *db)
 {
     /* The URL comes last, so it can override each of these. */
@@ -109,7 +115,8 @@ static void connect_to_server(struct db *db)
     db->pooled = rows_integer(probe, 0, 0) != PQbackendPID(db->connection);
     db->sharded = rows_integer(probe, 0, 1);
     if (!db->pooled)
-        rows_free(db_run(db, &sql_session_tune, NO_PARAMS));
+        tune(db);
+    db_sync(db);
 }
 
 /* An idle connection has something to read only when the server is closing it. */
@@ -273,6 +280,15 @@ void db_begin(struct db *db, int64_t lock_wait_ms)
 {
     db_send(db, &sql_begin, NO_PARAMS, NULL);
     db_send(db, &sql_guard_transaction, PARAMS(param_integer(lock_wait_ms)), NULL);
+    if (db->pooled)
+        tune(db);
+}
+
+void db_begin_snapshot(struct db *db)
+{
+    db_send(db, &sql_begin_snapshot, NO_PARAMS, NULL);
+    if (db->pooled)
+        tune(db);
 }
 
 bool db_commit(struct db *db)

@@ -33,6 +33,9 @@ struct rows *db_run(struct db *db, const struct query *query, struct params para
 /* Queues the start of a write transaction that waits `lock_wait_ms` for any lock; 0 is for ever. */
 void db_begin(struct db *db, int64_t lock_wait_ms);
 
+/* Queues the start of a read-only transaction that sees one snapshot. */
+void db_begin_snapshot(struct db *db);
+
 /* True only if the server confirmed the commit. */
 bool db_commit(struct db *db);
 

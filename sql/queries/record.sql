@@ -110,6 +110,7 @@ WHERE account = $1::bytea AND change > 0 AND change > $2::bigint ORDER BY change
 -- called it created.
 SELECT id, born > $2::bigint, at IS NULL,
        CASE WHEN born > $2::bigint THEN born ELSE change END AS news
-FROM record
-WHERE account = $1::bytea AND change > 0 AND change > $2::bigint AND kind + 0 = $3::bigint
+FROM (SELECT id, born, change, at FROM record
+      WHERE account = $1::bytea AND change > 0 AND change > $2::bigint AND kind + 0 = $3::bigint
+      ORDER BY change) changed
 ORDER BY news LIMIT $4::bigint;
