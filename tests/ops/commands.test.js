@@ -1,0 +1,63 @@
+import assert from "node:assert/strict";
+import { existsSync, mkdirSync, readFileSync, statSync } from "node:fs";
+import { test } from "node:test";
+import { attempt, binary, client, launch, run, scratch } from "../support/semel.js";
+
+test("dev works in a closed folder with a long name, survives kill -9, and stops its PostgreSQL", async () => {
+  const closed = scratch("closed-");
+  mkdirSync(closed, { mode: 0o700 });
+  const folder = `${closed}/it's, ${"long ".repeat(25)}/data`;
+  const args = ["dev", "--data-dir", folder, "--listen", "127.0.0.1:0"];
+  const put = (dev) =>
+    client(dev, readFileSync(`${folder}/token`, "utf8").trim())("POST", "/idempotency", {
+      op: "put",
+      method: "m",
+      key: "k",
+      result: 1,
+    });
+
+  const first = await launch(binary, args);
+  assert.equal((await put(first)).status, 201);
+  for (const name of ["token", "keyring", "database-url"])
+    assert.equal(statSync(`${folder}/${name}`).mode & 0o777, 0o600);
+  const url = readFileSync(`${folder}/database-url`, "utf8").trim();
+  assert.equal(
+    await run("psql", [
+      url,
+      "-Atc",
+      "SELECT current_setting('fsync'), current_setting('listen_addresses')",
+    ]),
+    "on|",
+  );
+  assert.match((await attempt(binary, args)).stderr, /another `semel dev`/);
+  await first.kill();
+
+  const second = await launch(binary, args);
+  assert.equal((await put(second)).status, 200);
+  await second.stop();
+  assert.ok(!existsSync(`${folder}/postgres/data/postmaster.pid`));
+});
+
+test("a bad command line gets a message that names the cause", async () => {
+  const cases = [
+    [["serve", "--ttl-ms", "soon"], {}, 2, /--ttl-ms must be an integer/],
+    [
+      ["serve"],
+      { SEMEL_FINGERPRINT_ARGS: "maybe" },
+      2,
+      /SEMEL_FINGERPRINT_ARGS must be true or false/,
+    ],
+    [["serve", "--nope=secret"], {}, 2, /--nope is not a flag/],
+    [["keys", "activate"], {}, 2, /semel keys activate ID/],
+    [["migrate"], {}, 1, /SEMEL_DATABASE_URL/],
+    [["migrate", "--database-url", "postgresql://u:secret%zz@[/x"], {}, 1, /URL is malformed/],
+    [["token", "create", "--tenant", "t", "--scope", "root"], {}, 1, /--scope with any of/],
+  ];
+  for (const [args, env, status, message] of cases) {
+    const { code, stderr } = await attempt(binary, args, { env });
+    assert.equal(code, status);
+    assert.match(stderr, message);
+    assert.doesNotMatch(stderr, /secret/);
+  }
+  assert.match(await run(binary, ["--version"]), /^semel \d+\.\d+\.\d+$/);
+});

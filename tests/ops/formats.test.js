@@ -1,0 +1,53 @@
+// What each released format stored must open in every later release. Add a folder for a new format,
+// and never change an old one.
+import assert from "node:assert/strict";
+import { readdirSync, readFileSync } from "node:fs";
+import { test } from "node:test";
+import { client, root, run, Site } from "../support/semel.js";
+
+const formats = `${root}/tests/fixtures/formats`;
+
+/** Each stored request must get its stored answer, which takes every hash and cell to match. */
+async function replay(site, token, exchanges) {
+  const replica = await site.serve();
+  try {
+    for (const { request, status, data } of exchanges) {
+      const answer = await client(replica, token)(...request);
+      assert.deepEqual(
+        [answer.status, data && answer.data],
+        [status, data],
+        request.slice(0, 2).join(" "),
+      );
+    }
+  } finally {
+    await replica.stop();
+  }
+}
+
+for (const format of readdirSync(formats)) {
+  const { token, replayKeys, records } = JSON.parse(
+    readFileSync(`${formats}/${format}/expected.json`, "utf8"),
+  );
+
+  test(`the database and keyring of format ${format} open`, async () => {
+    const site = await Site.fresh();
+    site.keyring = `${formats}/${format}/keyring`;
+    await run("psql", [
+      site.url,
+      "-qv",
+      "ON_ERROR_STOP=1",
+      "-f",
+      `${formats}/${format}/database.sql`,
+    ]);
+    await replay(site, token, [...replayKeys, ...records]);
+  });
+
+  test(`the backup of format ${format} restores`, async () => {
+    const site = await Site.fresh();
+    const restore = {
+      request: ["POST", "/restore", readFileSync(`${formats}/${format}/backup.jsonl`)],
+      status: 200,
+    };
+    await replay(site, await site.token(), [restore, ...records]);
+  });
+}
