@@ -1,0 +1,68 @@
+-- wrk's requests. Arguments: the workload, the token, a key prefix, a number of keys, a TTL.
+local workload, prefix, keys, ttl, head
+local sent, owed = 0, {}
+local args = '"args":{"order":"%d","amount":1250,"currency":"EUR","customer":"cus_8f3a2b7c9d","note":"monthly refill"}'
+local result = '"result":{"id":"ch_3PqR7sLkdIwHu7ix0a1b2c3d","status":"succeeded","amount":1250,"currency":"EUR",'
+  .. '"card":{"brand":"visa","last4":"4242","expires":"2029-08"},"created":1772352000,'
+  .. '"receipt":"https://pay.example/receipts/8f3a2b7c9d1e4f5a","captured":true}'
+
+local function post(path, body, actor)
+  return "POST " .. path .. head .. (actor and "Semel-Actor: " .. actor .. "\r\n" or "")
+    .. "Content-Length: " .. #body .. "\r\n\r\n" .. body
+end
+
+local function op(name, number, rest)
+  return post("/idempotency", '{"op":"' .. name .. '","method":"charge","actorId":"shop","key":"' .. prefix .. number
+    .. '",' .. args:format(number) .. rest .. "}")
+end
+
+local function dose(number)
+  return '{"medication":{"externalId":"m"},"externalId":"' .. prefix .. number .. '","amount":1,"unit":"tablet",'
+    .. '"takenAt":"' .. os.date("!%Y-%m-%dT%H:%M:%SZ", 1700000000 - number * 7919 % 100000007 * 17) .. '"}'
+end
+
+local function token_of(number)
+  return ',"claimToken":"claim-token-0000-' .. number .. '"'
+end
+
+local workloads = {
+  write = function() return op("put", sent, ttl .. "," .. result) end,
+  replay = function() return op("get", math.random(keys), "") end,
+  pair = function()
+    local number = table.remove(owed)
+    return number and op("put", number, token_of(number) .. "," .. result) or op("claim", sent, token_of(sent))
+  end,
+  dose = function() return post("/ingest/bridge", dose(sent), "patient-" .. math.random(keys)) end,
+  batch = function()
+    local entries = {}
+    for i = 1, 500 do entries[i] = dose(sent * 500 + i) end
+    return post("/ingest/intakes", '{"entries":[' .. table.concat(entries, ",") .. "]}", "patient-" .. math.random(keys))
+  end,
+  page = function() return "GET /intakes" .. head .. "Semel-Actor: patient-1\r\n\r\n" end,
+}
+
+function init(given)
+  workload, prefix, keys = workloads[given[1]], given[3], tonumber(given[4])
+  ttl = given[5] and ',"ttlMs":' .. given[5] or ""
+  head = " HTTP/1.1\r\nHost: bench\r\nContent-Type: application/json\r\nAuthorization: Bearer " .. given[2] .. "\r\n"
+  math.randomseed(os.time())
+  -- wrk asks for one request that it never sends, so the first key that counts is 1.
+  sent = -1
+  if given[1] == "pair" then
+    function response(_, _, body)
+      owed[#owed + 1] = tonumber(body:match("claim%-token%-0000%-(%d+)"))
+    end
+  end
+end
+
+function request()
+  sent = sent + 1
+  return workload()
+end
+
+function done(summary, latency)
+  local errors = summary.errors
+  print(string.format('{"requests":%d,"refused":%d,"broken":%d,"seconds":%f,"p50":%f,"p99":%f}', summary.requests,
+    errors.status, errors.connect + errors.read + errors.write + errors.timeout, summary.duration / 1e6,
+    latency:percentile(50) / 1000, latency:percentile(99) / 1000))
+end

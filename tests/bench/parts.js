@@ -1,0 +1,206 @@
+// The measurements. Each part has a database of its own, and default settings throughout.
+import assert from "node:assert/strict";
+import { client, insist, launch, Site, sleep, times } from "../support/semel.js";
+import { BARE, bareTables, median, medians, pgbench, wrk } from "./tools.js";
+
+const KEYS = 20000;
+const ACCOUNTS = 1000;
+const CONNECTIONS = [1, 64, 1000];
+
+async function open(accounts = 0) {
+  const site = await Site.fresh();
+  const token = await site.token();
+  const semel = await site.serve();
+  for (let i = 1; i <= accounts; i++)
+    await client(semel, token, `patient-${i}`)("POST", "/medications", {
+      name: "A",
+      externalId: "m",
+    });
+  const close = async () => {
+    await semel.stop();
+    await site.sql("SET client_min_messages = error; DROP SCHEMA public CASCADE");
+  };
+  return { site, token, semel, close, load: (options) => wrk(semel, token, options) };
+}
+
+/** Stores at least the keys 1 to `count` under the prefix "stored". A short run is begun again. */
+async function fill(server, token, count) {
+  for (
+    let seconds = 1, done = 0;
+    done < count + 1000;
+    seconds = Math.ceil((seconds * count * 1.1) / done) + 1
+  )
+    done = (
+      await wrk(server, token, { workload: "write", connections: 64, seconds, prefix: "stored" })
+    ).requests;
+}
+
+/** Runs every measurement once in each round, so that drift touches them all alike. */
+async function interleave(rounds, measurements) {
+  const results = {};
+  for (let round = 0; round < rounds; round++)
+    for (const [name, measure] of Object.entries(measurements))
+      (results[name] ??= []).push(await measure());
+  return Object.fromEntries(Object.entries(results).map(([name, all]) => [name, medians(all)]));
+}
+
+export async function rates({ seconds, rounds }) {
+  const { site, token, close } = await open(ACCOUNTS);
+  await site.sql(bareTables(KEYS));
+  const baseline = await launch(
+    process.execPath,
+    [new URL("baseline.js", import.meta.url).pathname],
+    site.options,
+  );
+  const servers = { semel: await site.serve(), baseline };
+  for (const server of Object.values(servers)) await fill(server, token, KEYS);
+
+  const results = {};
+  for (const connections of CONNECTIONS) {
+    const measurements = {};
+    for (const [workload, options] of Object.entries({
+      write: {},
+      replay: { prefix: "stored", keys: KEYS },
+      pair: { each: 0.5 },
+    }))
+      for (const [name, server] of Object.entries(servers))
+        if (workload !== "pair" || name === "semel")
+          measurements[`${name} ${workload} ${connections}`] = () =>
+            wrk(server, token, { workload, connections, seconds, ...options });
+    for (const name of connections === 64 ? Object.keys(BARE).slice(0, 4) : [])
+      measurements[name] = () => pgbench(site, name, { seconds, keys: KEYS });
+    Object.assign(results, await interleave(rounds, measurements));
+  }
+  await baseline.stop();
+  await servers.semel.stop();
+
+  // A new replica for each, since requests that wrk abandons at its end are still in the queue.
+  const records = (options) => async () => {
+    const server = await site.serve();
+    const figures = await wrk(server, token, { seconds, keys: ACCOUNTS, ...options });
+    await server.kill();
+    return figures;
+  };
+  const bare = Object.keys(BARE).at(-1);
+  const measurements = { [bare]: () => pgbench(site, bare, { seconds, accounts: ACCOUNTS }) };
+  for (const connections of CONNECTIONS)
+    for (const [workload, each] of [
+      ["dose", 1],
+      ["batch", 500],
+    ])
+      measurements[`semel ${workload} ${connections}`] = records({ workload, connections, each });
+  Object.assign(results, await interleave(rounds, measurements));
+  await close();
+  return results;
+}
+
+export async function growth({ seconds, rounds }) {
+  const measurements = {};
+  const places = [];
+  for (const keys of [1e5, 1e6]) {
+    const { site, token, semel, load, close } = await open();
+    places.push(close);
+    await fill(semel, token, keys);
+    const [{ fence }] = await site.sql(
+      `SELECT fence FROM envelope ORDER BY fence OFFSET ${keys + 500} LIMIT 1`,
+    );
+    // Back to its size before each measurement, since writing makes it grow.
+    const trim = async () => {
+      await site.sql(`DELETE FROM envelope WHERE expires_at > ${fence}::bigint / 1000 + 86400000`);
+      await site.sql("VACUUM envelope");
+    };
+    measurements[`replay ${keys}`] = async () => (
+      await trim(),
+      load({ workload: "replay", connections: 64, seconds, prefix: "stored", keys })
+    );
+    measurements[`write ${keys}`] = () => load({ workload: "write", connections: 64, seconds });
+  }
+  const results = await interleave(rounds, measurements);
+  for (const close of places) await close();
+  return results;
+}
+
+/** Entries live for 5 s, and /gc is called again a second after each answer. */
+export async function steady({ seconds, rounds, steadySeconds }) {
+  const { site, token, semel, load, close } = await open();
+  const write = (seconds) => load({ workload: "write", connections: 64, seconds, ttl: 5000 });
+  const { unswept } = await interleave(rounds, { unswept: () => write(seconds) });
+  let running = true;
+  const sweeps = (async () => {
+    for (; running; await sleep(1000)) await client(semel, token)("POST", "/gc", {});
+  })();
+  const samples = [];
+  for (let at = 10; at <= steadySeconds; at += 10) {
+    const figures = await write(10);
+    const [{ bytes, behind }] = await site.sql(`SELECT pg_total_relation_size('envelope') AS bytes,
+      greatest(0, date_part('epoch', now()) - min(expires_at) / 1000.0) AS behind FROM envelope`);
+    samples.push({ ...figures, at, tableMegabytes: bytes / 2 ** 20, secondsBehind: behind });
+  }
+  running = false;
+  await sweeps;
+  await close();
+  return { unswept, swept: medians(samples), samples };
+}
+
+const history = (rows) =>
+  `medication,takenAt,amount,unit\n${times(rows, (i) => `A,${new Date(1.7e12 - i * 36e5).toISOString()},1,tablet\n`).join("")}`;
+
+/** The small account has one page of doses, and is erased after each round of writes. */
+export async function account({ rounds }) {
+  const measurements = {};
+  const places = [];
+  for (const doses of [100, 100000]) {
+    const { token, semel, load, close } = await open(1);
+    const call = client(semel, token, "patient-1");
+    const stock = async () =>
+      assert.equal((await call("POST", "/import", history(doses))).data.counts.inserted, doses);
+    await stock();
+    places.push(close);
+    measurements[`page ${doses}`] = () => load({ workload: "page", connections: 1, seconds: 1 });
+    measurements[`write ${doses}`] = async () => {
+      const figures = await load({ workload: "dose", connections: 1, seconds: 1 });
+      if (doses > 100) return figures;
+      await call("DELETE", "/account");
+      await call("POST", "/medications", { name: "A", externalId: "m" });
+      return (await stock(), figures);
+    };
+  }
+  const results = await interleave(rounds, measurements);
+  for (const close of places) await close();
+  return results;
+}
+
+async function importOnce(rows) {
+  const { token, semel, close } = await open();
+  const call = client(semel, token);
+  const file = history(rows);
+  const waits = [];
+  let running = true;
+  const claims = (async () => {
+    for (; running; await sleep(10)) {
+      const start = performance.now();
+      assert.equal(
+        (await call("POST", "/idempotency", { op: "claim", method: "m", key: `k${waits.length}` }))
+          .status,
+        201,
+      );
+      waits.push(performance.now() - start);
+    }
+  })();
+  const start = performance.now();
+  assert.equal((await insist(call, "POST", "/import", file)).data.counts.inserted, rows);
+  const seconds = (performance.now() - start) / 1000;
+  running = false;
+  await claims;
+  const figures = {
+    seconds,
+    megabytes: semel.megabytes("VmHWM"),
+    claimP50: median(waits),
+    claimMax: Math.max(...waits),
+  };
+  await close();
+  return figures;
+}
+
+export const importing = ({ rounds }) =>
+  interleave(rounds, { 10000: () => importOnce(10000), 100000: () => importOnce(100000) });

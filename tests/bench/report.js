@@ -1,0 +1,172 @@
+// The figures as Markdown, and the chart as SVG.
+import { BARE } from "./tools.js";
+
+const whole = (value) => Math.round(value).toLocaleString("en");
+const fine = (value) => (value >= 100 ? whole(value) : value.toPrecision(value >= 1 ? 3 : 2));
+const table = (head, rows) =>
+  [head, head.map(() => "---"), ...rows].map((row) => `| ${row.join(" | ")} |`).join("\n");
+
+const WORKLOADS = {
+  write: "First writes",
+  replay: "Replays",
+  pair: "Claim-then-put pairs",
+  dose: "Single doses",
+  batch: "Doses in batches of 500",
+};
+
+function targets({ rates, growth, steady, account, importing }) {
+  const rows = [];
+  const least = (name, value, goal) =>
+    rows.push([name, `at least ${goal}`, fine(value), value >= goal ? "met" : "**missed**"]);
+  const most = (name, value, goal) =>
+    rows.push([name, `at most ${goal}`, fine(value), value <= goal ? "met" : "**missed**"]);
+  if (rates) {
+    const ratio = (name, figure) =>
+      rates[`semel ${name}`][figure] / rates[`baseline ${name}`][figure];
+    least("First writes, 64 connections ÷ baseline", ratio("write 64", "rate"), 4);
+    least("Replays, 64 connections ÷ baseline", ratio("replay 64", "rate"), 7);
+    for (const workload of ["write", "replay"]) {
+      most(
+        `${WORKLOADS[workload]}: p99 at 64 connections ÷ baseline`,
+        ratio(`${workload} 64`, "p99"),
+        0.333,
+      );
+      most(
+        `${WORKLOADS[workload]}: p50 at one connection ÷ baseline`,
+        ratio(`${workload} 1`, "p50"),
+        1,
+      );
+    }
+    most("Memory at 64 connections ÷ baseline", ratio("write 64", "megabytes"), 0.25);
+    least(
+      "First writes ÷ pgbench, one insert a transaction",
+      rates["semel write 64"].rate / rates["insert, 1 to a statement"].rate,
+      1,
+    );
+    least(
+      "Doses in batches ÷ bare SQL",
+      rates["semel batch 64"].rate / rates["doses, 500 to a transaction"].rate,
+      0.333,
+    );
+  }
+  for (const workload of growth ? ["write", "replay"] : [])
+    least(
+      `${WORKLOADS[workload]}: 1,000,000 entries ÷ 100,000`,
+      growth[`${workload} 1000000`].rate / growth[`${workload} 100000`].rate,
+      0.8,
+    );
+  if (steady) {
+    const { samples } = steady;
+    const peak = (part) => Math.max(...part.map((sample) => sample.tableMegabytes));
+    most("Steady state: p99 ÷ p99 without sweeps", steady.swept.p99 / steady.unswept.p99, 2);
+    most(
+      "Steady state: seconds that sweeps are behind, at the end",
+      samples.at(-1).secondsBehind,
+      5,
+    );
+    most(
+      "Steady state: peak table size ÷ peak in the first two thirds",
+      peak(samples) / peak(samples.slice(0, Math.ceil((samples.length * 2) / 3))),
+      1.1,
+    );
+  }
+  for (const name of account ? ["write", "page"] : [])
+    most(
+      `A ${name} with 100,000 doses ÷ with 100, by p50`,
+      account[`${name} 100000`].p50 / account[`${name} 100`].p50,
+      1.25,
+    );
+  if (importing) {
+    most(
+      "Import of 100,000 rows ÷ 10,000, by time",
+      importing[100000].seconds / importing[10000].seconds,
+      12,
+    );
+    most("Import of 100,000 rows: peak MB", importing[100000].megabytes, 200);
+  }
+  return table(["Measure", "Target", "Result", ""], rows);
+}
+
+const HEAD = ["A second", "p50 ms", "p99 ms", "Memory MB"];
+const cells = ({ rate, p50, p99, megabytes, refused }) => [
+  whole(rate) + (refused ? ` (${whole(refused)} × 503)` : ""),
+  fine(p50),
+  fine(p99),
+  whole(megabytes),
+];
+const listed = (title, results) =>
+  table(
+    [title, ...HEAD],
+    Object.entries(results).map(([name, figures]) => [name, ...cells(figures)]),
+  );
+
+function ratesTables(rates) {
+  const rows = Object.entries(WORKLOADS).flatMap(([workload, title]) =>
+    [1, 64, 1000].flatMap((connections) =>
+      ["Semel", "baseline"].flatMap((name) => {
+        const figures = rates[`${name.toLowerCase()} ${workload} ${connections}`];
+        return figures ? [[title, whole(connections), name, ...cells(figures)]] : [];
+      }),
+    ),
+  );
+  const bare = Object.keys(BARE).map((name) => [
+    name,
+    rates[name].connections,
+    whole(rates[name].rate),
+  ]);
+  return [
+    table(["Workload", "Connections", "Server", ...HEAD], rows),
+    table(["pgbench", "Connections", "Rows a second"], bare),
+  ];
+}
+
+export function markdown(machine, results) {
+  const { rates, growth, steady, account, importing } = results;
+  const sizes = steady?.samples
+    .filter(({ at }) => at % 30 === 0)
+    .map(({ at, tableMegabytes }) => `${whole(tableMegabytes)} MB at ${at} s`);
+  const imports = Object.entries(importing ?? {}).map(([rows, run]) => [
+    whole(rows),
+    fine(run.seconds),
+    whole(run.megabytes),
+    fine(run.claimP50),
+    fine(run.claimMax),
+  ]);
+  const sections = [
+    machine,
+    targets(results),
+    ...(rates ? ratesTables(rates) : []),
+    growth && listed("Growth: workload and entries", growth),
+    steady &&
+      `${listed("Steady state", { "without sweeps": steady.unswept, "with sweeps": steady.swept })}\n\nTable and indexes: ${sizes.join(", ")}.`,
+    account && listed("One account: request and doses", account),
+    importing &&
+      table(
+        ["Rows imported", "Seconds", "Peak MB", "Claims meanwhile: p50 ms", "Slowest ms"],
+        imports,
+      ),
+  ];
+  return sections.filter(Boolean).join("\n\n");
+}
+
+export function chart({ rates }) {
+  const bars = [
+    ["write", "insert"],
+    ["replay", "read"],
+  ].flatMap(([workload, statement]) => [
+    [WORKLOADS[workload]],
+    ["Semel", rates[`semel ${workload} 64`].rate, "#1a7f5a"],
+    ["Node baseline", rates[`baseline ${workload} 64`].rate, "#c2703d"],
+    ["pgbench, singly", rates[`${statement}, 1 to a statement`].rate, "#8a94a0"],
+    ["pgbench, 32 at once", rates[`${statement}, 32 to a statement`].rate, "#8a94a0"],
+  ]);
+  const scale = 440 / Math.max(...bars.map(([, rate]) => rate ?? 0));
+  const shapes = bars.map(([label, rate, colour], index) => {
+    const y = 28 + index * 26;
+    if (!rate)
+      return `<text x="12" y="${y}" font-weight="bold">${label} a second, 64 connections</text>`;
+    const width = Math.round(rate * scale);
+    return `<text x="160" y="${y}" text-anchor="end">${label}</text><rect x="170" y="${y - 14}" width="${width}" height="18" fill="${colour}"/><text x="${176 + width}" y="${y}">${whole(rate)}</text>`;
+  });
+  return `<svg xmlns="http://www.w3.org/2000/svg" width="690" height="284" font-family="sans-serif" font-size="13">\n<rect width="690" height="284" fill="white"/>\n${shapes.join("\n")}\n</svg>\n`;
+}

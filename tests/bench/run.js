@@ -1,0 +1,57 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import os from "node:os";
+import { parseArgs } from "node:util";
+import { query, root } from "../support/semel.js";
+import { account, growth, importing, rates, steady } from "./parts.js";
+import { chart, markdown } from "./report.js";
+
+const PARTS = { rates, growth, steady, account, import: importing };
+const number = (fallback) => ({ type: "string", default: String(fallback) });
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: {
+    publish: { type: "boolean" },
+    seconds: number(3),
+    rounds: number(3),
+    "steady-seconds": number(240),
+  },
+});
+const options = {
+  seconds: Number(values.seconds),
+  rounds: Number(values.rounds),
+  steadySeconds: Number(values["steady-seconds"]),
+};
+if (values.publish && positionals.length) throw new Error("--publish needs a run of all parts");
+
+// A new cluster has to create each WAL segment as it gets there, which one that has been running
+// does not. Going through them once lets PostgreSQL recycle them, for every contender alike.
+const NEXT_SEGMENT = "SELECT pg_logical_emit_message(false, '', ''), pg_switch_wal();";
+for (const statement of [NEXT_SEGMENT.repeat(64), "CHECKPOINT"])
+  await query(process.env.SEMEL_TEST_ADMIN_URL, statement);
+
+const results = {};
+for (const name of positionals.length ? positionals : Object.keys(PARTS)) {
+  console.error(`measuring ${name}`);
+  results[PARTS[name].name] = await PARTS[name](options);
+}
+
+const [{ server_version: version }] = await query(
+  process.env.SEMEL_TEST_ADMIN_URL,
+  "SHOW server_version",
+);
+const machine =
+  `Measured on ${os.availableParallelism()} cores of an ${os.cpus()[0].model.trim()} with ${Math.round(os.totalmem() / 2 ** 30)} GiB, ` +
+  `PostgreSQL ${version.split(" ")[0]} and Node ${process.versions.node}. Medians of ${options.rounds} rounds of ${options.seconds} s.`;
+const text = markdown(machine, results);
+console.log(text);
+if (values.publish) {
+  const page = `${root}/docs/performance.md`;
+  writeFileSync(
+    page,
+    readFileSync(page, "utf8").replace(
+      /(<!-- figures -->\n)[^]*(<!-- end -->)/,
+      (_, open, close) => `${open}${text}\n${close}`,
+    ),
+  );
+  writeFileSync(`${root}/docs/performance.svg`, chart(results));
+}
