@@ -11,23 +11,36 @@ const char *role_field(enum role role)
     return fields[role];
 }
 
-static size_t surplus_cells(const struct table *table, const struct row *row)
+static bool has_text_from(const struct row *row, size_t column)
 {
-    return row->count > table->dialect.width ? row->count - table->dialect.width : 0;
+    for (; column < row->count; column++)
+        if (text_trim(row_cell(row, column)).size)
+            return true;
+    return false;
 }
 
-/* Where nothing is quoted, surplus cells are separators inside the note. */
-static size_t shift_of(const struct table *table, const struct row *row, size_t column)
+/* Where the app quotes nothing, each separator in a note moves the later cells one place on, and a
+ * spreadsheet saves them where they lie. The scheduled time, which every row has, shows how far. */
+static size_t spilled_cells(const struct table *table, const struct row *row)
 {
-    return !table->dialect.quoted && column > table->dialect.open_column ? surplus_cells(table, row)
-                                                                         : 0;
+    size_t scheduled = table->columns[ROLE_SCHEDULED_FOR];
+    size_t width = table->dialect.width;
+    if (scheduled <= table->dialect.open_column || row->count <= width)
+        return 0;
+    for (size_t spilled = 0; width + spilled <= row->count; spilled++)
+        if (cell_read_time(text_trim(row_cell(row, scheduled + spilled)), ORDER_DMY,
+                           &(struct cell_time){0}) &&
+            !has_text_from(row, width + spilled))
+            return spilled;
+    return 0;
 }
 
 struct bytes table_cell(const struct table *table, const struct row *row, enum role role)
 {
     size_t column = table->columns[role];
-    return text_trim(
-        row_cell(row, column == NO_COLUMN ? column : column + shift_of(table, row, column)));
+    if (column != NO_COLUMN && column > table->dialect.open_column)
+        column += spilled_cells(table, row);
+    return text_trim(row_cell(row, column));
 }
 
 bool table_is_dose(const struct table *table, const struct row *row)
@@ -49,9 +62,8 @@ static void read_note(const struct table *table, const struct row *row, json_t *
     size_t column = table->columns[ROLE_NOTE];
     auto_buffer note = {0};
     buffer_add(&note, row_cell(row, column));
-    for (size_t i = 1;
-         !table->dialect.quoted && column != NO_COLUMN && i <= surplus_cells(table, row); i++) {
-        buffer_char(&note, table->dialect.separator);
+    for (size_t i = 1, spilled = spilled_cells(table, row); i <= spilled; i++) {
+        buffer_char(&note, ';');
         buffer_add(&note, row_cell(row, column + i));
     }
     set_text(entry, ROLE_NOTE, text_trim(buffer_bytes(&note)));
@@ -120,14 +132,10 @@ static void read_outcome_and_times(const struct table *table, const struct row *
 
 static bool has_shifted(const struct table *table, const struct row *row)
 {
-    if (table->dialect.quoted || table->dialect.open_column == NO_COLUMN) {
-        for (size_t column = table->dialect.width; column < row->count; column++)
-            if (text_trim(row_cell(row, column)).size)
-                return true;
-        return false;
-    }
+    size_t spilled = spilled_cells(table, row);
     struct bytes duration = table_cell(table, row, ROLE_DURATION);
-    return surplus_cells(table, row) && !memchr(duration.data, ':', duration.size);
+    return has_text_from(row, table->dialect.width + spilled) ||
+           (spilled && !memchr(duration.data, ':', duration.size));
 }
 
 void table_read_row(const struct table *table, const struct row *row, struct dose_row *out)

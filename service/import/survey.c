@@ -78,6 +78,10 @@ static bool try_header(const struct row *row, void *context)
         (struct bytes){search->text.data + row->end_offset, search->text.size - row->end_offset};
     table->body_line = row->next_line;
     table->dialect.width = row->count;
+    /* A spreadsheet pads the header to the width of a row whose note has spilled. */
+    while (table->layout && table->layout->quotes_nothing &&
+           !row_cell(row, table->dialect.width - 1).size)
+        table->dialect.width--;
     return !table->layout;
 }
 
@@ -165,8 +169,7 @@ static bool survey_row(const struct row *row, void *context)
     unsigned mark;
     if (cell_read_number(table_cell(table, row, ROLE_AMOUNT), 0, &amount, &mark) == NUMBER_OK)
         findings->decimal_marks |= mark;
-    findings->swallowed_rows |=
-        row->count > table->dialect.width || holds_rows(table, table_cell(table, row, ROLE_NOTE));
+    findings->swallowed_rows |= holds_rows(table, table_cell(table, row, ROLE_NOTE));
     return true;
 }
 
@@ -195,7 +198,7 @@ bool survey_file(struct bytes text, const json_t *parameters, struct table *out,
     if (!find_header(text, json_get_text(parameters, "format"), out, issues))
         return false;
     out->dialect.strict = true;
-    out->dialect.open_column = out->columns[ROLE_NOTE];
+    out->dialect.open_column = out->layout->quotes_nothing ? out->columns[ROLE_NOTE] : NO_COLUMN;
     struct findings findings = {out};
     int64_t broken = sheet_read(out->body, out->body_line, &out->dialect, survey_row, &findings);
     /* Such a file has quotes only once a spreadsheet has saved it again. */
