@@ -143,7 +143,10 @@ void rest_idempotency(struct exchange *exchange)
     const struct method *method = method_for_op(json_object_get(args, "op"));
     if (!form_find(method->form, "op"))
         json_object_del(args, "op");
-    call_start(call_new(exchange, method, args, on_done));
+    struct call *call = call_new(exchange, method, args, on_done);
+    if (json_get_text(args, "actorId"))
+        call->actor = NULL;
+    call_start(call);
 }
 
 static void on_metrics(struct call *call)
