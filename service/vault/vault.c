@@ -35,6 +35,14 @@ const struct sealed_table sealed_tables[SEALED_TABLE_COUNT] = {
     [SEALED_SECRET] = {"secret", &sql_secret_cells, &sql_secret_swap},
 };
 
+static bool shares_a_key(const struct keyring *held, const struct keyring *loaded)
+{
+    for (size_t i = 0; i < held->count; i++)
+        if (keyring_find(loaded, held->keys[i].id))
+            return true;
+    return !held->count;
+}
+
 char *vault_reload(struct vault *vault)
 {
     struct keyring keyring;
@@ -42,6 +50,9 @@ char *vault_reload(struct vault *vault)
         return NULL;
     pthread_mutex_lock(&vault->lock);
     char *error = keyring_load(vault->keyring_path, &keyring);
+    /* Sealing with some other installation's keyring would split the data between two. */
+    if (!error && !shares_a_key(&vault->keyring, &keyring))
+        error = memory_format("the keyring %s has none of the keys in use", vault->keyring_path);
     if (!error)
         vault->keyring = keyring;
     pthread_mutex_unlock(&vault->lock);

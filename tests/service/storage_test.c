@@ -214,3 +214,14 @@ Test(storage, sigterm_lets_requests_finish_and_ends_waits)
     EXPECT_HAS(raw_read(waiter), "in_progress");
     log_with("stopped");
 }
+
+Test(storage, running_replica_passes_over_a_foreign_keyring)
+{
+    use_private_site();
+    EXPECT(OP("put", "k", ",'result':1"), 201, "{}");
+    shell(
+        NULL,
+        "semel keys init --keyring $SEMEL_KEYRING.other && mv $SEMEL_KEYRING.other $SEMEL_KEYRING");
+    log_with("none of the keys in use");
+    EXPECT(OP("get", "k", " "), 200, "{'data':{'result':1}}");
+}
