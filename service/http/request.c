@@ -205,15 +205,15 @@ static enum MHD_Result send_reply(struct request *request)
     return response_send(request);
 }
 
-enum MHD_Result request_advance(void *server, struct MHD_Connection *mhd, const char *url,
+enum MHD_Result request_advance(void *context, struct MHD_Connection *mhd, const char *url,
                                 const char *verb, const char *version, const char *data,
-                                size_t *size, void **context)
+                                size_t *size, void **pointer)
 {
     (void)mhd;
     (void)url;
     (void)version;
-    struct request *request = *context;
-    if (((struct server *)server)->closing)
+    struct request *request = *pointer;
+    if (((struct server *)context)->closing)
         request_refuse(request, &problem_unavailable, NULL);
     /* A reply queued on the first call closes the connection, so other refusals wait for the last.
      */

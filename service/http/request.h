@@ -77,12 +77,13 @@ struct request {
 #define REQUEST_OF(pointer, member) \
     ((struct request *)((char *)(pointer)-offsetof(struct request, member)))
 
-/* request.c: libmicrohttpd's callbacks. */
-void *request_begin(void *server, const char *target, struct MHD_Connection *mhd);
-enum MHD_Result request_advance(void *server, struct MHD_Connection *mhd, const char *url,
+/* request.c: libmicrohttpd's callbacks. The context is the server, and the pointer holds the
+ * request. */
+void *request_begin(void *context, const char *target, struct MHD_Connection *mhd);
+enum MHD_Result request_advance(void *context, struct MHD_Connection *mhd, const char *url,
                                 const char *verb, const char *version, const char *data,
-                                size_t *size, void **request);
-void request_end(void *server, struct MHD_Connection *mhd, void **request,
+                                size_t *size, void **pointer);
+void request_end(void *context, struct MHD_Connection *mhd, void **pointer,
                  enum MHD_RequestTerminationCode why);
 void request_free(struct request *request);
 

@@ -31,7 +31,8 @@ struct record {
 };
 
 struct record *record_new(const struct kind *kind, const struct uuid *id);
-void record_free(void *record);
+/* Takes a record or NULL. Untyped, so that a tree can call it. */
+void record_free(void *pointer);
 
 static inline bool record_is_deleted(const struct record *record)
 {

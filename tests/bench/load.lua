@@ -36,7 +36,8 @@ local workloads = {
   batch = function()
     local entries = {}
     for i = 1, 500 do entries[i] = dose(sent * 500 + i) end
-    return post("/ingest/intakes", '{"entries":[' .. table.concat(entries, ",") .. "]}", "patient-" .. math.random(keys))
+    local body = '{"entries":[' .. table.concat(entries, ",") .. "]}"
+    return post("/ingest/intakes", body, "patient-" .. math.random(keys))
   end,
   page = function() return "GET /intakes" .. head .. "Semel-Actor: patient-1\r\n\r\n" end,
 }

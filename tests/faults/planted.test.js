@@ -26,7 +26,7 @@ for (const [name, { file, edits, caught }] of Object.entries(BUGS)) {
     const copy = scratch("planted-");
     cpSync(root, copy, {
       recursive: true,
-      filter: (path) => !/\/(build|node_modules|\.git)$/.test(path),
+      filter: (path) => path !== `${root}/build` && !/\/(node_modules|\.git)$/.test(path),
     });
     let source = readFileSync(`${copy}/${file}`, "utf8");
     for (const [before, after] of edits) {

@@ -185,8 +185,8 @@ Test(http, metrics_count_outcomes_under_bounded_labels_and_pass_promtool)
         "semel_claim_outcomes_total{op=\"claim\",outcome=\"claimed\"} 1\n",
         "semel_writes_total{kind=\"medication\",status=\"inserted\"} 2\n",
         "semel_warnings_total{code=\"rotating_identity\"} 1\n",
-        "semel_guard_refusals_total{shape=\"pointer_address\",surface=\"POST "
-        "/ingest/medications\"} 1\n",
+        ("semel_guard_refusals_total{shape=\"pointer_address\",surface=\"POST "
+         "/ingest/medications\"} 1\n"),
         "semel_batch_entries_sum{surface=\"POST /ingest/medications\"} 3\n",
         "semel_queue_depth{lane=\"claims\"} 0\n",
         "\nsemel_sweep_backlog "};
