@@ -48,6 +48,8 @@ struct table {
     const struct layout *layout;
     size_t columns[ROLE_COUNT];
     struct dialect dialect;
+    bool header_is_bare; /* Semicolons, no quotes, no padding: as an app that quotes nothing has it.
+                          */
     struct bytes body;
     int64_t body_line;
     enum date_order date_order;

@@ -150,7 +150,7 @@ int64_t sheet_read(struct bytes text, int64_t line, const struct dialect *dialec
     memory_require(!csv_init(&parser, dialect->strict ? CSV_STRICT | CSV_STRICT_FINI : 0));
     csv_set_delim(&parser, (unsigned char)dialect->separator);
     csv_set_quote(&parser, dialect->quoted ? '"' : NEVER_IN_UTF8);
-    csv_set_space_func(&parser, dialect->quoted ? is_padding : never);
+    csv_set_space_func(&parser, dialect->keeps_spaces ? never : is_padding);
     csv_set_blk_size(&parser, 1 << 16);
 
     /* libcsv passes over blank lines in silence, so it is fed one line at a time. */

@@ -16,7 +16,8 @@ struct row {
 struct dialect {
     char separator;
     bool quoted;
-    bool strict; /* A stray or unclosed quote is an error. */
+    bool strict;       /* A stray or unclosed quote is an error. */
+    bool keeps_spaces; /* Around a cell, which may be one piece of a longer text. */
     /* Where nothing is quoted, a row that ends in this column or later but has fewer than `width`
      * cells goes on in the next line. */
     size_t open_column;

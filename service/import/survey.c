@@ -82,6 +82,8 @@ static bool try_header(const struct row *row, void *context)
     while (table->layout && table->layout->quotes_nothing &&
            !row_cell(row, table->dialect.width - 1).size)
         table->dialect.width--;
+    table->header_is_bare = table->dialect.separator == ';' && table->dialect.width == row->count &&
+                            !memchr(search->text.data, '"', row->end_offset);
     return !table->layout;
 }
 
@@ -126,7 +128,7 @@ struct findings {
     int64_t either_order;
     int64_t wall_time;
     unsigned decimal_marks;
-    bool swallowed_rows;
+    bool quotes_are_text;
 };
 
 static void note_line(int64_t *first, bool seen, const struct row *row)
@@ -169,7 +171,8 @@ static bool survey_row(const struct row *row, void *context)
     unsigned mark;
     if (cell_read_number(table_cell(table, row, ROLE_AMOUNT), 0, &amount, &mark) == NUMBER_OK)
         findings->decimal_marks |= mark;
-    findings->swallowed_rows |= holds_rows(table, table_cell(table, row, ROLE_NOTE));
+    findings->quotes_are_text |= holds_rows(table, table_cell(table, row, ROLE_NOTE)) ||
+                                 (table->header_is_bare && row->count > table->dialect.width);
     return true;
 }
 
@@ -198,11 +201,12 @@ bool survey_file(struct bytes text, const json_t *parameters, struct table *out,
     if (!find_header(text, json_get_text(parameters, "format"), out, issues))
         return false;
     out->dialect.strict = true;
+    out->dialect.keeps_spaces = out->layout->quotes_nothing;
     out->dialect.open_column = out->layout->quotes_nothing ? out->columns[ROLE_NOTE] : NO_COLUMN;
     struct findings findings = {out};
     int64_t broken = sheet_read(out->body, out->body_line, &out->dialect, survey_row, &findings);
     /* Such a file has quotes only once a spreadsheet has saved it again. */
-    if (out->layout->quotes_nothing && (broken || findings.swallowed_rows)) {
+    if (out->layout->quotes_nothing && (broken || findings.quotes_are_text)) {
         out->dialect.quoted = false;
         findings = (struct findings){out};
         broken = sheet_read(out->body, out->body_line, &out->dialect, survey_row, &findings);

@@ -159,7 +159,7 @@ Test(import, medtimer_note_that_a_spreadsheet_split_is_put_together_again)
             "",
             "Reminded,Name,Dosage,Taken,Tags,Interval,Notes,Reminded (ISO 8601),Taken (ISO 8601),\n"
             "-,A,1,,\"a, b\",0:00,,2026-03-01T07:00:00Z,2026-03-01T07:02:00Z,\n"
-            "-,A,1,,\"a, b\",0:00,late,slept in,2026-03-02T07:00:00Z,\n"),
+            "-,A,1,,\"a, b\",0:00,late, slept in,2026-03-02T07:00:00Z,\n"),
         "{'inserted':2}");
-    EXPECT_DOSES("[{'outcome':'missed','note':'late;slept in'},{'outcome':'taken'}]");
+    EXPECT_DOSES("[{'outcome':'missed','note':'late; slept in'},{'outcome':'taken'}]");
 }
