@@ -13,20 +13,36 @@ enum {
     CONTENDED_PAUSE_US = 20000,
 };
 
+/* The rows that expired first. */
+struct page {
+    const struct rows *rows;
+    int64_t earliest_expiry;
+    int64_t latest_expiry;
+    int64_t newest_fence;
+};
+
 static int64_t database_clock_us(struct db *db)
 {
     auto_rows clock = db_run(db, &sql_clock_us, NO_PARAMS);
     return rows_integer(clock, 0, 0);
 }
 
-/* Waits until the rows' fences are old enough to be forgotten, and returns the newest that is. */
-static int64_t await_fences(struct db *db, const struct rows *due, int64_t now_us)
+static struct page page_of(const struct rows *due)
 {
-    int64_t newest = 0;
-    for (size_t i = 0; i < rows_count(due); i++)
-        newest = MAX(newest, rows_integer(due, i, 1));
-    if (newest > now_us - FENCE_GRACE_US) {
-        sleep_us(MIN(newest + FENCE_GRACE_US - now_us, FENCE_GRACE_US) + 1000);
+    struct page page = {due, .earliest_expiry = INT64_MAX};
+    for (size_t i = 0; i < rows_count(due); i++) {
+        page.newest_fence = MAX(page.newest_fence, rows_integer(due, i, 1));
+        page.earliest_expiry = MIN(page.earliest_expiry, rows_integer(due, i, 2));
+        page.latest_expiry = MAX(page.latest_expiry, rows_integer(due, i, 2));
+    }
+    return page;
+}
+
+/* Waits until the page's fences are old enough to be forgotten, and returns the newest that is. */
+static int64_t await_fences(struct db *db, const struct page *page, int64_t now_us)
+{
+    if (page->newest_fence > now_us - FENCE_GRACE_US) {
+        sleep_us(MIN(page->newest_fence + FENCE_GRACE_US - now_us, FENCE_GRACE_US) + 1000);
         now_us = database_clock_us(db);
     }
     return now_us - FENCE_GRACE_US;
@@ -34,25 +50,22 @@ static int64_t await_fences(struct db *db, const struct rows *due, int64_t now_u
 
 /* Each row's expiry is checked again, since its key may have been claimed since it was listed.
  * Returns how many rows went, and counts those that were entries. */
-static size_t delete_rows(struct db *db, const struct rows *due, int64_t cutoff, int64_t fence,
-                          int64_t *purged)
+static size_t delete_page(struct db *db, const struct page *page, int64_t fence, int64_t *purged)
 {
     struct rows *deleted[SWEEP_ROWS] = {0};
-    auto_columns keys = {0};
     db_begin(db, LOCK_WAIT_MS);
-    for (size_t i = 0; i < rows_count(due); i++) {
-        struct param key = param_bytes(rows_bytes(due, i, 0));
-        if (db_is_sharded(db))
+    if (db_is_sharded(db)) {
+        for (size_t i = 0; i < rows_count(page->rows); i++)
             db_send(db, &sql_envelope_sweep,
-                    PARAMS(key, param_integer(cutoff), param_integer(fence)), &deleted[i]);
-        else
-            columns_add(&keys, PARAMS(key));
-    }
-    if (keys.rows)
+                    PARAMS(param_bytes(rows_bytes(page->rows, i, 0)),
+                           param_integer(page->latest_expiry), param_integer(fence)),
+                    &deleted[i]);
+    } else {
         db_send(db, &sql_envelope_sweep_many,
-                PARAMS(columns_params(&keys, NO_PARAMS).list[0], param_integer(cutoff),
-                       param_integer(fence)),
+                PARAMS(param_integer(page->earliest_expiry), param_integer(page->latest_expiry),
+                       param_integer(fence), param_integer(SWEEP_ROWS)),
                 &deleted[0]);
+    }
     bool committed = db_commit(db);
     size_t gone = 0;
     for (size_t i = 0; i < SWEEP_ROWS; i++) {
@@ -61,14 +74,6 @@ static size_t delete_rows(struct db *db, const struct rows *due, int64_t cutoff,
         rows_free(deleted[i]);
     }
     return gone;
-}
-
-static int64_t latest_expiry(const struct rows *due)
-{
-    int64_t latest = 0;
-    for (size_t i = 0; i < rows_count(due); i++)
-        latest = MAX(latest, rows_integer(due, i, 2));
-    return latest;
 }
 
 bool sweep_run(struct db *db, struct sweep *sweep)
@@ -91,10 +96,11 @@ bool sweep_run(struct db *db, struct sweep *sweep)
             from = 0;
             continue;
         }
-        int64_t fence = await_fences(db, due, now_us);
+        const struct page page = page_of(due);
+        int64_t fence = await_fences(db, &page, now_us);
         int64_t started = monotonic_us();
-        size_t gone = delete_rows(db, due, cutoff, fence, &purged);
-        from = latest_expiry(due);
+        size_t gone = delete_page(db, &page, fence, &purged);
+        from = page.latest_expiry;
         sleep_us(gone ? MIN((monotonic_us() - started) * REST_PER_WORK, FENCE_GRACE_US)
                       : CONTENDED_PAUSE_US);
     }

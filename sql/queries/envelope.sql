@@ -41,13 +41,11 @@ DELETE FROM envelope WHERE key = $1::bytea AND expires_at + 0 <= $2::bigint AND 
 RETURNING state;
 
 -- name: envelope_sweep_many
--- Not for Citus. It skips locked rows, so it waits for nobody. The sum keeps the planner off the
--- expiry index.
+-- Not for Citus. It skips locked rows, so it waits for nobody.
 DELETE FROM envelope
 WHERE ctid = ANY (ARRAY(SELECT ctid FROM envelope
-                        WHERE key = ANY ($1::bytea[]) AND expires_at + 0 <= $2::bigint
-                          AND fence <= $3::bigint
-                        FOR UPDATE SKIP LOCKED))
+                        WHERE expires_at BETWEEN $1::bigint AND $2::bigint AND fence <= $3::bigint
+                        ORDER BY expires_at LIMIT $4::bigint FOR UPDATE SKIP LOCKED))
 RETURNING state;
 
 -- name: envelope_backlog
