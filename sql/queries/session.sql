@@ -6,10 +6,14 @@ SELECT pg_backend_pid()::bigint, EXISTS (SELECT FROM pg_extension WHERE extname 
 -- Plans are made while the tables or their statistics may still look empty, and must hold once they
 -- are large: so each query uses the index that gives its order. Planning afresh would take most of
 -- a single write's time, but Citus needs it ($1). Behind a pooler this lasts one transaction ($2).
+-- Pages go to disk as they are written, or each checkpoint's fsync would hold up the commits.
 SELECT set_config('enable_seqscan', 'off', local), set_config('enable_bitmapscan', 'off', local),
        set_config('enable_sort', 'off', local), set_config('jit', 'off', local),
        set_config('plan_cache_mode',
-                  CASE $1::bigint WHEN 1 THEN 'auto' ELSE 'force_generic_plan' END, local)
+                  CASE $1::bigint WHEN 1 THEN 'auto' ELSE 'force_generic_plan' END, local),
+       CASE current_setting('backend_flush_after')
+           WHEN '0' THEN set_config('backend_flush_after', '256kB', local)
+       END
 FROM (SELECT $2::bigint = 1 AS local) scope;
 
 -- name: session_label
