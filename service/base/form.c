@@ -2,8 +2,7 @@
 
 #include <strings.h>
 
-/* A hostile body could hold a million unknown members, and each issue costs far more than it did.
- */
+/* A hostile body could hold a million unknown members, and an issue costs more than a member. */
 enum {
     UNKNOWN_FIELDS_SHOWN = 100
 };

@@ -17,8 +17,7 @@ struct field;
 
 struct field_type {
     const char *schema_type; /* The JSON Schema type, or NULL for any. */
-    /* Returns the value in its normal spelling, as a new reference, or NULL after adding an issue.
-     */
+    /* Returns a new reference in the normal spelling, or NULL after adding an issue. */
     json_t *(*read)(const struct field *field, json_t *value, struct issues *issues);
 };
 
@@ -32,6 +31,9 @@ struct field {
     const struct form *form;    /* The members of an object, or of each entry. */
     const char *help;           /* Shown to models in tool schemas. */
 };
+
+/* A group of fields, written in place. */
+#define FIELDS(...) ((const struct field[]){__VA_ARGS__, {0}})
 
 struct form {
     const struct field *groups[7]; /* Each ends with a nameless field; the list ends with NULL. */

@@ -72,8 +72,8 @@ static void show_example(const char *url, void *token_path)
     fprintf(stderr,
             "\nSemel is ready. Run this twice, and the second answer is a replay:\n\n"
             "curl -s %s/idempotency -H \"Authorization: Bearer $(cat '%s')\" -d "
-            "'{\"op\":\"put\",\"method\":\"charge\","
-            "\"actorId\":\"alice\",\"key\":\"hello\",\"result\":{\"paid\":true}}'\n\n",
+            "'{\"op\":\"put\",\"method\":\"charge\",\"actorId\":\"alice\",\"key\":\"hello\","
+            "\"result\":{\"paid\":true}}'\n\n",
             url, quoted.data);
 }
 

@@ -78,8 +78,7 @@ static const struct command *find_command(char **words, const char **argument)
 
 int main(int count, char **arguments)
 {
-    /* jansson reports a failed allocation as a missing value, which must never pass for an answer.
-     */
+    /* jansson reports a failed allocation as a missing value, which could pass for an answer. */
     json_set_alloc_funcs(memory_new, free);
     json_object_seed(0);
     struct invocation invocation;

@@ -31,8 +31,7 @@ enum {
     POLL_US = 20000,
 };
 
-/* The folder, with its slash, for the cluster's major version or else the newest. Empty for PATH.
- */
+/* The folder, with its slash, for the cluster's version or else the newest. Empty for PATH. */
 static char *find_programs(const struct settings *settings, const char *folder)
 {
     if (settings->postgres_bin)
@@ -74,8 +73,7 @@ static bool prepare_child(const struct postgres *postgres)
     sigset_t none;
     sigemptyset(&none);
     int log = open(postgres->log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-    /* In a session of its own, so that Ctrl-C lets Semel drain first. It stops if Semel is killed.
-     */
+    /* In its own session, so that Ctrl-C lets Semel drain first. It stops if Semel is killed. */
     return log >= 0 && dup2(log, STDOUT_FILENO) >= 0 && dup2(log, STDERR_FILENO) >= 0 &&
            dup2(postgres->folder, FOLDER_DESCRIPTOR) >= 0 &&
            !fcntl(FOLDER_DESCRIPTOR, F_SETFD, 0) && setsid() >= 0 && !chdir("/") &&

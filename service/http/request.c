@@ -215,8 +215,7 @@ enum MHD_Result request_advance(void *context, struct MHD_Connection *mhd, const
     struct request *request = *pointer;
     if (((struct server *)context)->closing)
         request_refuse(request, &problem_unavailable, NULL);
-    /* A reply queued on the first call closes the connection, so other refusals wait for the last.
-     */
+    /* A reply queued on the first call closes the connection, so most wait for the last. */
     if (request->stage == STAGE_NEW) {
         request->stage = STAGE_ROUTED;
         head_read(request, verb);

@@ -90,8 +90,7 @@ static int64_t read_if_match(const char *tag)
     return version > 0 && !strcmp(end, quoted ? "\"" : "") ? version : -1;
 }
 
-/* Bare, or a structured-field string. A quote that does not close makes it blank, and so invalid.
- */
+/* Bare, or a structured-field string. An unclosed quote makes it blank, and so invalid. */
 static char *read_replay_key(const char *header)
 {
     if (*header != '"')

@@ -9,8 +9,7 @@ struct batcher {
     struct vault *vault;
     const struct settings *settings;
     struct lane *together;
-    struct lane
-        *alone; /* For the calls of a batch that failed, so that only the culprit suffers. */
+    struct lane *alone; /* For the calls of a failed batch, so that only the culprit suffers. */
 };
 
 /* The caller fills in `attempt` and the members up to `done`, and owns the ticket. */

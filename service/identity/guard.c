@@ -32,18 +32,18 @@ static const struct rule {
     /* Java and Kotlin: a class with its package, an array, and a bare class. The last needs a
      * letter in its hash, so that a name before a date passes. */
     {SHAPE_OBJECT_DESCRIPTION, 0, "@",
-     "(^|[^0-9A-Za-z_.])([a-z][a-z0-9_]*\\.)+[A-Z][A-Za-z0-9_$]*(/"
-     "0x[0-9a-f]+)?@[0-9a-f]{1,8}" ENDS},
+     "(^|[^0-9A-Za-z_.])([a-z][a-z0-9_]*\\.)+[A-Z][A-Za-z0-9_$]*"
+     "(/0x[0-9a-f]+)?@[0-9a-f]{1,8}" ENDS},
     {SHAPE_OBJECT_DESCRIPTION, 0, "@", "\\[([BCDFIJSZ]|L[A-Za-z0-9_.$]+;)@[0-9a-f]{1,8}" ENDS},
     {SHAPE_OBJECT_DESCRIPTION, 0, "@",
-     "^[A-Z][A-Za-z0-9_$]*@([a-f][0-9a-f]{6,7}|[0-9]{1}[a-f][0-9a-f]{5,6}|[0-9]{2}[a-f][0-9a-f]{4,"
-     "5}|"
+     "^[A-Z][A-Za-z0-9_$]*@"
+     "([a-f][0-9a-f]{6,7}|[0-9]{1}[a-f][0-9a-f]{5,6}|[0-9]{2}[a-f][0-9a-f]{4,5}|"
      "[0-9]{3}[a-f][0-9a-f]{3,4}|[0-9]{4}[a-f][0-9a-f]{2,3}|[0-9]{5}[a-f][0-9a-f]{1,2}|"
      "[0-9]{6}[a-f][0-9a-f]?|[0-9]{7}[a-f])$"},
 
     {SHAPE_PLACEHOLDER, REG_ICASE, "nNiI",
-     "^(Optional\\(|[(<])?(undefined|null|none|nil|nan|n/a|invalid "
-     "date|unknown|unavailable)[)>]?$"},
+     "^(Optional\\(|[(<])?"
+     "(undefined|null|none|nil|nan|n/a|invalid date|unknown|unavailable)[)>]?$"},
     {SHAPE_PLACEHOLDER, 0, "[{\"'%",
      "^(\\{\\}|\\[\\]|\"\"|''|%[sd@]|\\[object [A-Za-z0-9_ ]+\\])$"},
     {SHAPE_PLACEHOLDER, 0, "'", "^Instance of '[^']+'$"},

@@ -8,8 +8,7 @@
 enum {
     CHUNK_ROWS = 500,
     NEW_MEDICATIONS_LIMIT = 1000,
-    /* Each row gets a result, which for a file of tiny bad rows would be far larger than the file.
-     */
+    /* Each row gets a result, so tiny bad rows make an answer far larger than the file. */
     REPORT_LIMIT = 96 << 20,
 };
 
@@ -39,8 +38,7 @@ static const struct field parameters[] = {
     {0},
 };
 
-/* PostgreSQL also takes abbreviations and POSIX rules, and reads some of them the wrong way round.
- */
+/* PostgreSQL also takes abbreviations and POSIX rules, and reads some the wrong way round. */
 static void check_zone(struct db *db, const char *zone, struct issues *issues)
 {
     if (!zone || !strcasecmp(zone, "UTC"))

@@ -48,8 +48,7 @@ struct table {
     const struct layout *layout;
     size_t columns[ROLE_COUNT];
     struct dialect dialect;
-    bool header_is_bare; /* Semicolons, no quotes, no padding: as an app that quotes nothing has it.
-                          */
+    bool header_is_bare; /* Semicolons, no quotes and no padding: no spreadsheet saved it. */
     struct bytes body;
     int64_t body_line;
     enum date_order date_order;

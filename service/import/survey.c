@@ -111,9 +111,8 @@ static bool find_header(struct bytes text, const char *format, struct table *tab
         issues_add(
             issues, "format", "unknown_layout",
             "No header row fits a known layout. Semel's own needs the columns medication, and "
-            "takenAt or "
-            "scheduledFor. For an app's export in another language, give the format parameter. For "
-            "UTF-16, give the charset parameter of the Content-Type.");
+            "takenAt or scheduledFor. For an app's export in another language, give the format "
+            "parameter. For UTF-16, give the charset parameter of the Content-Type.");
     else if (search.repeats_column)
         issues_add(issues, "", "repeated_column",
                    "The header in line %" PRId64 " names a column twice.", table->body_line - 1);
@@ -189,8 +188,8 @@ static void settle_date_order(const struct findings *findings, const json_t *giv
     else if (!given && findings->either_order && !findings->only_dmy && !findings->only_mdy)
         issues_add(issues, "dateOrder", "required",
                    "The date in line %" PRId64
-                   " reads both day first and month first. Add the parameter "
-                   "dateOrder=dmy or dateOrder=mdy.",
+                   " reads both day first and month first. Add the parameter dateOrder=dmy or "
+                   "dateOrder=mdy.",
                    findings->either_order);
 }
 
@@ -214,8 +213,8 @@ bool survey_file(struct bytes text, const json_t *parameters, struct table *out,
     if (broken) {
         issues_add(issues, "", "broken_quotes",
                    "The row in line %" PRId64
-                   " has a stray or unclosed quote. Put quotes around the whole cell, "
-                   "and double each quote inside it.",
+                   " has a stray or unclosed quote. Put quotes around the whole cell, and "
+                   "double each quote inside it.",
                    broken);
         return false;
     }
@@ -223,8 +222,7 @@ bool survey_file(struct bytes text, const json_t *parameters, struct table *out,
     if (findings.wall_time && !json_object_get(parameters, "timeZone"))
         issues_add(issues, "timeZone", "required",
                    "The time in line %" PRId64
-                   " has no offset. Add the parameter timeZone, such as "
-                   "timeZone=Europe/Berlin.",
+                   " has no offset. Add the parameter timeZone, such as timeZone=Europe/Berlin.",
                    findings.wall_time);
     /* Semicolons are the separator where the comma is the decimal mark, and the point groups. */
     unsigned usual = out->dialect.separator == ';' ? 0 : MARK_POINT;

@@ -6,8 +6,7 @@
 #define META "io.modelcontextprotocol/"
 #define INSTRUCTIONS                                                                  \
     "Semel logs doses and measurements exactly once. Give each real-world event one " \
-    "idempotencyKey, and "                                                            \
-    "reuse that key on every retry."
+    "idempotencyKey, and reuse that key on every retry."
 
 enum rpc_error {
     PARSE_ERROR = -32700,

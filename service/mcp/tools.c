@@ -2,12 +2,10 @@
 
 #include "methods/table.h"
 
-#define CHOOSING_A_KEY                                                                          \
-    "idempotencyKey names the real-world event, not this call. Build it from the facts (what, " \
-    "which "                                                                                    \
-    "day, which occasion), never at random, and send the very same key when you retry or are "  \
-    "unsure "                                                                                   \
-    "whether a call went through. Never use a key again for another event."
+#define CHOOSING_A_KEY                                                                           \
+    "idempotencyKey names the real-world event, not this call. Build it from the facts (what, "  \
+    "which day, which occasion), never at random, and send the very same key when you retry or " \
+    "are unsure whether a call went through. Never use a key again for another event."
 
 static const struct tool {
     const char *name;
@@ -19,25 +17,19 @@ static const struct tool {
      "Lists the user's medications, newest first, each with the id that log_dose and list_doses "
      "take."},
     {"list_doses", "List doses", "intake.list",
-     "Lists logged doses, newest first: taken, skipped and missed. Use it to answer whether a dose "
-     "was "
-     "already taken. Pass the returned cursor to get the next page."},
+     "Lists logged doses, newest first: taken, skipped and missed. Use it to answer whether a "
+     "dose was already taken. Pass the returned cursor to get the next page."},
     {"log_dose", "Log a dose", "intake.agent-log",
      "Records that one dose of an existing medication was taken, skipped or missed. Name the "
-     "medication by "
-     "medicationName or by medicationId. " CHOOSING_A_KEY
-     " An example is metformin-2026-03-01-morning. The "
-     "status is logged, or already_logged if this key has logged it before. With "
-     "needs_confirmation nothing "
-     "was written, because a dose of this medication is already logged near that time: tell the "
-     "user, and "
-     "only if they say that it is an additional dose, call again with confirmAdditionalDose set to "
-     "true."},
+     "medication by medicationName or by medicationId. " CHOOSING_A_KEY
+     " An example is metformin-2026-03-01-morning. The status is logged, or already_logged if "
+     "this key has logged it before. With needs_confirmation nothing was written, because a "
+     "dose of this medication is already logged near that time: tell the user, and only if they "
+     "say that it is an additional dose, call again with confirmAdditionalDose set to true."},
     {"log_measurement", "Log a measurement", "measurement.agent-log",
      "Records one measurement, such as a weight or a glucose level. " CHOOSING_A_KEY
-     " An example is "
-     "weight-2026-03-01-morning. The status is logged, or already_logged if this key has logged it "
-     "before."},
+     " An example is weight-2026-03-01-morning. The status is logged, or already_logged if this "
+     "key has logged it before."},
 };
 
 static json_t *output_schema(const struct method *method)

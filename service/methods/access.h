@@ -40,8 +40,7 @@ bool principal_covers(const struct principal *principal, const struct principal 
 /* A token has 256 random bits, so a plain hash of it gives nothing away. */
 struct digest token_hash(struct bytes token);
 
-/* Stores a token for the principal and fills in its id. `token` gets the only copy of the secret.
- */
+/* Stores a token for the principal and fills in its id. `token` gets the secret's only copy. */
 bool token_create(struct db *db, struct vault *vault, struct principal *principal,
                   struct buffer *token);
 

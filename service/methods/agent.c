@@ -30,9 +30,9 @@ static void ask_to_confirm(struct call *call, struct ledger *ledger, const json_
     outcome_succeed(&call->outcome, 200,
                     json_pack("{ss so}", "status", "needs_confirmation", "nearbyDoses", doses));
     call->outcome.message = memory_format(
-        "Nothing was written: a dose of this medication is already logged near that time. Ask the "
-        "user. "
-        "Only if this is an additional dose, call again with confirmAdditionalDose: true.");
+        "Nothing was written: a dose of this medication is already logged near that time. Ask "
+        "the user. Only if this is an additional dose, call again with confirmAdditionalDose: "
+        "true.");
 }
 
 static void refuse_reuse(struct call *call, const struct write *write)

@@ -2,24 +2,13 @@
 
 #include "methods/writes.h"
 
-#define BATCH_OF(entry_form)                                                      \
-    {                                                                             \
-        {                                                                         \
-            (const struct field[])                                                \
-            {                                                                     \
-                {"entries", &field_entries, .required = true, .max = BATCH_LIMIT, \
-                 .form = &(entry_form)},                                          \
-                {                                                                 \
-                    0                                                             \
-                }                                                                 \
-            }                                                                     \
-        }                                                                         \
-    }
+#define ENTRIES_OF(entry_form) \
+    FIELDS({"entries", &field_entries, .required = true, .max = BATCH_LIMIT, .form = &(entry_form)})
 
-const struct form medication_batch_form = BATCH_OF(medication_form);
-const struct form intake_batch_form = BATCH_OF(intake_entry_form);
-const struct form measurement_batch_form = BATCH_OF(measurement_form);
-const struct form deletion_batch_form = BATCH_OF(deletion_form);
+const struct form medication_batch_form = {{ENTRIES_OF(medication_form)}};
+const struct form intake_batch_form = {{ENTRIES_OF(intake_entry_form)}};
+const struct form measurement_batch_form = {{ENTRIES_OF(measurement_form)}};
+const struct form deletion_batch_form = {{ENTRIES_OF(deletion_form)}};
 
 json_t *batch_check_entry(struct call *call, const struct form *form, struct write *write,
                           struct issues *issues)

@@ -15,8 +15,7 @@ void batch_write(struct call *call, struct ledger *ledger);
 json_t *batch_check_entry(struct call *call, const struct form *form, struct write *write,
                           struct issues *issues);
 
-/* The results so far, kept as text, since an import may have a million. Zero-initialised is empty.
- */
+/* The results so far, as text, since an import may have a million. Zero-initialised is empty. */
 struct batch_report {
     struct buffer entries;
     int64_t count;

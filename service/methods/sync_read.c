@@ -27,24 +27,13 @@ static const struct field window[] = {
     {0},
 };
 
-#define QUERY_OF(filter_form)                                      \
-    {                                                              \
-        {                                                          \
-            window, (const struct field[])                         \
-            {                                                      \
-                {"filter", &field_object, .form = &(filter_form)}, \
-                {                                                  \
-                    0                                              \
-                }                                                  \
-            }                                                      \
-        }                                                          \
-    }
+#define FILTER_OF(filter_form) FIELDS({"filter", &field_object, .form = &(filter_form)})
 
 const struct form sync_get_form = {{get_fields}};
 const struct form sync_changes_form = {{changes_fields}};
-const struct form medication_query_form = QUERY_OF(medication_filter_form);
-const struct form intake_query_form = QUERY_OF(intake_filter_form);
-const struct form measurement_query_form = QUERY_OF(measurement_filter_form);
+const struct form medication_query_form = {{window, FILTER_OF(medication_filter_form)}};
+const struct form intake_query_form = {{window, FILTER_OF(intake_filter_form)}};
+const struct form measurement_query_form = {{window, FILTER_OF(measurement_filter_form)}};
 
 json_t *sync_state(int64_t counter)
 {

@@ -2,16 +2,11 @@
 
 #include "methods/writes.h"
 
-#define SET_OF(create_form, patch_form)                                               \
-    {                                                                                 \
-        {(const struct field[]){                                                      \
-            {"ifInState", &field_text, .max = IDENTIFIER_LIMIT},                      \
-            {"create", &field_entry_map, .max = BATCH_LIMIT, .form = &(create_form)}, \
-            {"update", &field_entry_map, .max = BATCH_LIMIT, .form = &(patch_form)},  \
-            {"destroy", &field_texts, .max = BATCH_LIMIT},                            \
-            {0}}},                                                                    \
-            check_size                                                                \
-    }
+#define STEPS_OF(kind_form, patch_form)                                             \
+    FIELDS({"ifInState", &field_text, .max = IDENTIFIER_LIMIT},                     \
+           {"create", &field_entry_map, .max = BATCH_LIMIT, .form = &(kind_form)},  \
+           {"update", &field_entry_map, .max = BATCH_LIMIT, .form = &(patch_form)}, \
+           {"destroy", &field_texts, .max = BATCH_LIMIT})
 
 static void check_size(json_t *args, struct issues *issues)
 {
@@ -23,9 +18,11 @@ static void check_size(json_t *args, struct issues *issues)
                    BATCH_LIMIT);
 }
 
-const struct form medication_set_form = SET_OF(medication_form, medication_patch_form);
-const struct form intake_set_form = SET_OF(intake_form, intake_patch_form);
-const struct form measurement_set_form = SET_OF(measurement_form, measurement_patch_form);
+const struct form medication_set_form = {{STEPS_OF(medication_form, medication_patch_form)},
+                                         check_size};
+const struct form intake_set_form = {{STEPS_OF(intake_form, intake_patch_form)}, check_size};
+const struct form measurement_set_form = {{STEPS_OF(measurement_form, measurement_patch_form)},
+                                          check_size};
 
 struct setting {
     struct call *call;

@@ -25,8 +25,7 @@ static struct digest fingerprint_of(const struct call *call, const struct digest
 
 static void replay(struct call *call, struct bytes kept)
 {
-    /* The answer stays the text that it was, unless a door or the token's scope must look inside.
-     */
+    /* A batch's entries stay text, unless they must be cut down to the token's scope. */
     static const struct json_slices entries = {2, {"entries"}};
     json_auto_t *answer = json_read(kept, call_allows(call, SCOPE_READ) ? &entries : NULL, NULL);
     outcome_succeed(&call->outcome, (int)json_get_integer(answer, "status", 0),

@@ -76,8 +76,7 @@ struct record *ledger_fetch_record(struct ledger *ledger, const struct kind *kin
 /* Every medication of the account, deleted ones too. */
 const struct record_list *ledger_medications(struct ledger *ledger);
 
-/* Queues a statement that takes the account and then arrays, unless they are empty, and frees them.
- */
+/* Queues a statement on the account and the arrays, unless they are empty, and frees them. */
 void ledger_send_columns(struct ledger *ledger, const struct query *query, struct columns *columns,
                          struct rows **found);
 

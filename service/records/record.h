@@ -17,8 +17,7 @@ struct record {
     json_t *accepted; /* What its source last sent, without anything that the server filled in. */
     json_t *identities;
     /* How many of the identities callers see. Binding one more is no change, so it stays out of
-     * sight until the record next changes, and a client that follows the feed never falls behind.
-     */
+     * sight until the record next changes, and a client of the feed never falls behind. */
     size_t shown;
     json_t *names; /* Every name that a medication has had, the current one last. */
 
@@ -31,6 +30,7 @@ struct record {
 };
 
 struct record *record_new(const struct kind *kind, const struct uuid *id);
+
 /* Takes a record or NULL. Untyped, so that a tree can call it. */
 void record_free(void *pointer);
 

@@ -141,8 +141,7 @@ static struct record *find_medication(struct ledger *ledger, struct write *write
     return medication;
 }
 
-/* The entry's content in its normal form. NULL, with the problem set, for an unusable medication.
- */
+/* The entry's content in normal form. NULL, with the problem set, for an unusable medication. */
 static json_t *content_of(struct ledger *ledger, struct write *write)
 {
     json_auto_t *content = json_object();

@@ -1,5 +1,4 @@
-/* The keyring file: root keys, one of which is active. Errors are messages that the caller frees.
- */
+/* The keyring file: root keys, one of which is active. The caller frees error messages. */
 #pragma once
 
 #include "base/buffer.h"

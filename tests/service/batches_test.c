@@ -37,25 +37,26 @@ Test(batch, one_bad_entry_of_five_hundred_costs_only_itself)
 Test(batch, entries_are_answered_in_order_as_if_sent_one_after_another)
 {
     medication("A");
-    EXPECT(
-        POST("/ingest/intakes",
-             "{'entries':[%s,%s,{'medicationId':'null','externalId':''},"
-             "{'medication':{'externalId':'A'},'externalId':'d1','revision':1,'takenAt':'2026-03-"
-             "01T08:00:00Z'},%s,"
-             "{'medication':{'externalId':'B'},'externalId':'d2','takenAt':'2026-03-01T08:00:00Z'},"
-             "{'medication':{'externalId':'A'},'externalId':'d3','takenAt':'2999-03-01T08:00:00Z'},"
-             "{'medication':{'externalId':'A'},'externalId':'d4'}]}",
-             dose(1), dose(1), dose(1)),
-        200,
-        "{'data':{'entries':[{'index':0,'status':'inserted'},{'status':'duplicate'},"
-        "{'status':'skipped','reason':'unstable_external_id','shape':'placeholder'},{'status':'"
-        "updated'},{'status':'stale'},"
-        "{'status':'failed','reason':'medication_not_found'},{'status':'failed','reason':'in_"
-        "future'},{'status':'skipped','reason':'invalid'}]}}");
-    log_with("\"external_id_rejected\":2,\"external_id_shapes\":\"blank,placeholder\",\"external_"
-             "id_surface\":\"POST /ingest/intakes\"");
-    EXPECT(POST("/ingest/deletions", "{'entries':[{'kind':'medication','source':'s','externalId':'"
-                                     "A'},{'kind':'measurement','externalId':1}]}"),
+    EXPECT(POST("/ingest/intakes",
+                "{'entries':[%s,%s,{'medicationId':'null','externalId':''},"
+                "{'medication':{'externalId':'A'},'externalId':'d1','revision':1,"
+                "'takenAt':'2026-03-01T08:00:00Z'},%s,{'medication':{'externalId':'B'},"
+                "'externalId':'d2','takenAt':'2026-03-01T08:00:00Z'},"
+                "{'medication':{'externalId':'A'},'externalId':'d3',"
+                "'takenAt':'2999-03-01T08:00:00Z'},{'medication':{'externalId':'A'},"
+                "'externalId':'d4'}]}",
+                dose(1), dose(1), dose(1)),
+           200,
+           "{'data':{'entries':[{'index':0,'status':'inserted'},{'status':'duplicate'},"
+           "{'status':'skipped','reason':'unstable_external_id','shape':'placeholder'},"
+           "{'status':'updated'},{'status':'stale'},"
+           "{'status':'failed','reason':'medication_not_found'},"
+           "{'status':'failed','reason':'in_future'},{'status':'skipped','reason':'invalid'}]}}");
+    log_with("\"external_id_rejected\":2,\"external_id_shapes\":\"blank,placeholder\","
+             "\"external_id_surface\":\"POST /ingest/intakes\"");
+    EXPECT(POST("/ingest/deletions",
+                "{'entries':[{'kind':'medication','source':'s','externalId':'A'},"
+                "{'kind':'measurement','externalId':1}]}"),
            200, "{'data':{'counts':{'skipped':2}}}");
     EXPECT(POST("/ingest/measurements", "{'entries':[]}"), 200,
            "{'data':{'processed':0,'entries':[]}}");
@@ -97,15 +98,14 @@ Test(batch, slow_write_is_not_missed_by_the_feed_and_its_key_is_in_progress_mean
     medication("A");
     const char *cursor = text_at(GET("/changes"), "/data/cursor");
     sql("CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql SET lock_timeout = 0 AS "
-        "'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NEW; END';"
-        "CREATE TRIGGER stall AFTER INSERT ON record FOR EACH ROW WHEN (NEW.at = 0) EXECUTE "
-        "FUNCTION stall();"
-        "SELECT pg_advisory_lock(1)");
+        "'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NEW; END';CREATE TRIGGER stall AFTER "
+        "INSERT ON record FOR EACH ROW WHEN (NEW.at = 0) EXECUTE FUNCTION stall();SELECT "
+        "pg_advisory_lock(1)");
     const struct request keyed = {"POST", "/ingest/bridge", dose(0),
                                   .header = "Idempotency-Key: k"};
     struct background *slow = in_background(keyed);
-    while (!*sql("SELECT 1 FROM pg_locks l JOIN pg_database d ON d.oid = l.database WHERE datname "
-                 "= current_database() AND locktype = 'advisory' AND NOT granted"))
+    while (!*sql("SELECT 1 FROM pg_locks l JOIN pg_database d ON d.oid = l.database WHERE "
+                 "datname = current_database() AND locktype = 'advisory' AND NOT granted"))
         pause_ms(10);
     struct background *later = in_background((struct request){"POST", "/ingest/bridge", dose(1)});
     EXPECT_ERROR(http(keyed), 409, "in_progress");

@@ -83,8 +83,8 @@ Test(claim, held_claim_outlives_its_ttl_and_sweeps_until_it_is_settled)
     pause_ms(10);
     EXPECT(POST("/gc", NOTHING), 200, "{}");
     EXPECT(OP("claim", "k", ",'waitMs':30000"), 409,
-           "{'meta':{'errorCode':'outcome_unknown','retryable':false},'details':{'fence':%lld,'"
-           "checkpoint':'sent'}}",
+           "{'meta':{'errorCode':'outcome_unknown','retryable':false},"
+           "'details':{'fence':%lld,'checkpoint':'sent'}}",
            (long long)fence);
     EXPECT_ERROR(OP("get", "k", NOTHING), 409, "outcome_unknown");
     EXPECT(OP("put", "k", ",'result':'reconciled'"), 201, "{}");
@@ -187,8 +187,8 @@ Test(claim, args_are_compared_by_meaning)
     fence_of(OP("put", "k",
                 ",'result':1,'ignore':['/at'],'args':{'a':{'x':1,'y':9007199254740993},'at':1}"));
     EXPECT(OP("get", "k",
-              ",'ignore':['/"
-              "at'],'args':{'_traceContext':0,'at':2,'a':{'y':9007199254740993,'x':1.0}}"),
+              ",'ignore':['/at'],'args':{'_traceContext':0,'at':2,'a':{'y':9007199254740993,"
+              "'x':1.0}}"),
            200, "{'data':{'result':1}}");
     EXPECT_ERROR(OP("get", "k", ",'args':{'a':{'x':1,'y':9007199254740992}}"), 422,
                  "key_reuse_different_args");

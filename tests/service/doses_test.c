@@ -17,8 +17,8 @@ Test(dose, object_description_makes_no_phantom_medication_and_no_dose)
     for (int launch = 0; launch < 3; launch++) {
         const char *id = text_of("<HKConcept: 0x12568db%d0>", launch);
         EXPECT(POST("/medications", "{'name':'A','externalId':'%s'}", id), 422,
-               "{'details':{'issues':[{'path':'externalId','code':'unstable_external_id','shape':'"
-               "object_description'}]}}");
+               "{'details':{'issues':[{'path':'externalId','code':'unstable_external_id',"
+               "'shape':'object_description'}]}}");
         EXPECT_ISSUE(
             POST("/ingest/bridge", "{'medication':{'externalId':'%s'},'externalId':'d'}", id),
             "medication.externalId", "unstable_external_id");
@@ -58,13 +58,15 @@ Test(dose, retry_is_a_duplicate_however_it_is_spelled)
         "\"amount\":0.1,");
     EXPECT_STATUS(POST(text_of("/medications/%s/intakes", id),
                        "{'externalId':' 3f0c4e4d-9c1e-4b7e-8a1d-6f30ad2a9cb1 ','amount':1e-1,"
-                       "'outcome':'taken','note':null,'takenAt':'2026-03-01 09:00:00.0004+01:00'}"),
+                       "'outcome':'taken','note':null,"
+                       "'takenAt':'2026-03-01 09:00:00.0004+01:00'}"),
                   200, "duplicate");
     EXPECT_STATUS(DOSE("'externalId':18446744073709551616,'amount':1"), 201, "inserted");
     pause_ms(5);
     EXPECT(POST("/gc", "{}"), 200, "{}");
-    EXPECT_WARNINGS(POST("/ingest/bridge", "{'medication':{'externalId':'Insulin','name':'INSULIN'}"
-                                           ",'externalId':'18446744073709551616','amount':1.0}"),
+    EXPECT_WARNINGS(POST("/ingest/bridge",
+                         "{'medication':{'externalId':'Insulin','name':'INSULIN'},"
+                         "'externalId':'18446744073709551616','amount':1.0}"),
                     200, "[]");
     cr_assert_eq(count_of("/intakes"), 2);
 }
@@ -74,8 +76,8 @@ Test(dose, reused_id_is_a_conflict_that_overwrites_nothing)
     medication("Insulin");
     EXPECT_STATUS(DOSE("'externalId':0," EIGHT), 201, "inserted");
     EXPECT(DOSE("'externalId':0,'idempotencyKey':'free','takenAt':'2026-03-02T08:00:00Z'"), 409,
-           "{'meta':{'errorCode':'identity_conflict'},'details':{'record':{'takenAt':'2026-03-"
-           "01T08:00:00.000Z','version':1}}}");
+           "{'meta':{'errorCode':'identity_conflict'},"
+           "'details':{'record':{'takenAt':'2026-03-01T08:00:00.000Z','version':1}}}");
     EXPECT_STATUS(DOSE("'idempotencyKey':'free','takenAt':'2026-03-02T08:00:00Z'"), 201,
                   "inserted");
 }
@@ -96,8 +98,8 @@ Test(dose, deletion_is_for_good_even_when_it_overtakes_the_create)
     EXPECT_ERROR(PATCH(path, "{'amount':1}"), 410, "deleted");
     cr_assert_eq(count_of("/intakes"), 0);
     EXPECT(GET("/changes"), 200,
-           "{'data':{'changes':[{},{'deleted':true,'record':{'externalId':'a','takenAt':null}},{'"
-           "deleted':true}]}}");
+           "{'data':{'changes':[{},{'deleted':true,'record':{'externalId':'a','takenAt':null}},"
+           "{'deleted':true}]}}");
     EXPECT_LACKS(GET("/backup")->body, "private");
 }
 
@@ -116,8 +118,8 @@ Test(dose, correction_survives_old_copies_and_offline_revisions)
     EXPECT_STATUS(DOSE("'externalId':'a','amount':1," EIGHT), 200, "duplicate");
     EXPECT_ERROR(DOSE("'externalId':'a','amount':4,'revision':1," EIGHT), 409, "identity_conflict");
     EXPECT(DOSE("'externalId':'a','unit':'IU','revision':2,'ifVersion':2"), 200,
-           "{'data':{'status':'updated','record':{'amount':null,'version':3,'takenAt':'2026-03-"
-           "01T08:00:00.000Z'}}}");
+           "{'data':{'status':'updated','record':{'amount':null,'version':3,"
+           "'takenAt':'2026-03-01T08:00:00.000Z'}}}");
     EXPECT_STATUS(DOSE("'externalId':'a','amount':4,'revision':1"), 200, "stale");
     EXPECT_ISSUE(PATCH(path, "{'outcome':'missed'}"), "scheduledFor", "required");
     EXPECT_ISSUE(PATCH(path, "{'externalId':'b'}"), "externalId", "unknown_field");
@@ -218,8 +220,8 @@ Test(dose, doubles_are_kept_and_warned_about)
     const char *twice = text_of("[{'code':'possible_duplicate','ids':['%s']}]", phone);
     EXPECT_WARNINGS(DOSE("'source':'button','externalId':1,'takenAt':'2026-03-01T08:10:00Z'"), 201,
                     twice);
-    EXPECT_WARNINGS(DOSE("'externalId':2,'scheduledFor':'2026-03-01T07:00:00Z','takenAt':'2026-03-"
-                         "01T11:00:00Z'"),
+    EXPECT_WARNINGS(DOSE("'externalId':2,'scheduledFor':'2026-03-01T07:00:00Z',"
+                         "'takenAt':'2026-03-01T11:00:00Z'"),
                     201, twice);
     EXPECT_WARNINGS(DOSE("'externalId':3,'takenAt':'2026-03-01T07:49:59Z'"), 201, "[]");
     EXPECT_WARNINGS(
@@ -275,10 +277,12 @@ Test(dose, every_kind_is_read_patched_and_deleted_by_id)
     const char *paths[] = {
         path_of(POST(text_of("/medications/%s/intakes", id), "{'externalId':1}")),
         text_of("/medications/%s", id),
-        text_of("/measurements/%s",
-                text_at(POST("/measurements", "{'type':'t','value':-1,'unit':'u','measuredAt':'"
-                                              "2026-03-01T08:00:00Z','externalId':1}"),
-                        "/data/record/id"))};
+        text_of(
+            "/measurements/%s",
+            text_at(POST("/measurements",
+                         "{'type':'t','value':-1,'unit':'u','measuredAt':'2026-03-01T08:00:00Z',"
+                         "'externalId':1}"),
+                    "/data/record/id"))};
     EXPECT_ISSUE(PATCH(paths[2], "{'type':'other'}"), "type", "immutable");
     EXPECT_ISSUE(PATCH(paths[2], "{'value':null}"), "value", "required");
     EXPECT_ERROR(GET("/intakes/%s", id), 404, "not_found");

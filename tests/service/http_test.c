@@ -40,12 +40,11 @@ Test(http, validation_lists_every_issue)
                 "{'op':'claim','key':' ','leaseMs':'1','onLapse':'x','TTLms':1,'args':null}",
                 .actor = ""),
            422,
-           "{'data':null,'error':'Validation "
-           "failed','details':{'issues':[{'path':'method','code':'required'},"
-           "{'path':'key','code':'blank'},{'path':'leaseMs'},{'path':'onLapse'},{'path':'TTLms','"
-           "code':'unknown_field'},"
-           "{'path':'actorId','code':'required'}]},'meta':{'errorCode':'validation_failed','"
-           "retryable':false}}");
+           "{'data':null,'error':'Validation failed','details':{'issues':["
+           "{'path':'method','code':'required'},{'path':'key','code':'blank'},"
+           "{'path':'leaseMs'},{'path':'onLapse'},{'path':'TTLms','code':'unknown_field'},"
+           "{'path':'actorId','code':'required'}]},"
+           "'meta':{'errorCode':'validation_failed','retryable':false}}");
     EXPECT(POST("/idempotency", "{'op':'x','method':'m'}"), 422,
            "{'details':{'issues':[{'path':'op'},{'path':'key'}]}}");
     EXPECT_ISSUE(OP("get", repeated("k", 256), " "), "key", "too_long");
@@ -167,8 +166,8 @@ Test(http, tls_is_served_when_a_certificate_is_given)
           pem, pem);
     restart_replica(text_of("--tls-cert %s --tls-key %s.key", pem, pem));
     EXPECT_HAS(shell(NULL,
-                     "curl -sS --noproxy '*' --cacert %s https://127.0.0.1:%d/.well-known/jmap -H "
-                     "'Authorization: Bearer %s'",
+                     "curl -sS --noproxy '*' --cacert %s https://127.0.0.1:%d/.well-known/jmap "
+                     "-H 'Authorization: Bearer %s'",
                      pem, replica->port, token),
                "\"apiUrl\":\"https://127.0.0.1:");
 }
@@ -176,8 +175,9 @@ Test(http, tls_is_served_when_a_certificate_is_given)
 Test(http, metrics_count_outcomes_under_bounded_labels_and_pass_promtool)
 {
     EXPECT(OP("claim", "k", " "), 201, "{}");
-    EXPECT(POST("/ingest/medications", "{'entries':[{'name':'A','externalId':'0x1'},{'name':'A','"
-                                       "externalId':'1'},{'name':'A','externalId':'2'}]}"),
+    EXPECT(POST("/ingest/medications",
+                "{'entries':[{'name':'A','externalId':'0x1'},{'name':'A','externalId':'1'},"
+                "{'name':'A','externalId':'2'}]}"),
            200, "{}");
     EXPECT(GET("/private"), 404, "{}");
     static const char *const lines[] = {
@@ -185,8 +185,8 @@ Test(http, metrics_count_outcomes_under_bounded_labels_and_pass_promtool)
         "semel_claim_outcomes_total{op=\"claim\",outcome=\"claimed\"} 1\n",
         "semel_writes_total{kind=\"medication\",status=\"inserted\"} 2\n",
         "semel_warnings_total{code=\"rotating_identity\"} 1\n",
-        ("semel_guard_refusals_total{shape=\"pointer_address\",surface=\"POST "
-         "/ingest/medications\"} 1\n"),
+        ("semel_guard_refusals_total{shape=\"pointer_address\","
+         "surface=\"POST /ingest/medications\"} 1\n"),
         "semel_batch_entries_sum{surface=\"POST /ingest/medications\"} 3\n",
         "semel_queue_depth{lane=\"claims\"} 0\n",
         "\nsemel_sweep_backlog "};
@@ -195,8 +195,8 @@ Test(http, metrics_count_outcomes_under_bounded_labels_and_pass_promtool)
         EXPECT_HAS(metrics, lines[i]);
     EXPECT_LACKS(metrics, "private");
     shell(NULL,
-          "curl -sSf --noproxy '*' 127.0.0.1:%d/metrics -H 'Authorization: Bearer %s' | promtool "
-          "check metrics",
+          "curl -sSf --noproxy '*' 127.0.0.1:%d/metrics -H 'Authorization: Bearer %s' | "
+          "promtool check metrics",
           replica->port, token);
 }
 

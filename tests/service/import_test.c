@@ -11,12 +11,12 @@ SERVICE_SUITE(import);
 Test(import, own_layout_guards_its_ids)
 {
     EXPECT(IMPORT("", SAMPLE("semel")), 200,
-           "{'data':{'format':'semel','processed':5,'entries':[{'line':2,'status':'inserted'},{'"
-           "status':'inserted'},{'status':'inserted'},"
-           "{'line':5,'status':'skipped','shape':'lossy_number'},{'line':6,'status':'skipped','"
-           "shape':'object_description'}]}}");
-    EXPECT_DOSES("[{'amount':1.5},{'outcome':'skipped'},{'source':'import:semel','externalId':'d-"
-                 "1001','note':'with food, as usual'}]");
+           "{'data':{'format':'semel','processed':5,'entries':[{'line':2,'status':'inserted'},"
+           "{'status':'inserted'},{'status':'inserted'},"
+           "{'line':5,'status':'skipped','shape':'lossy_number'},"
+           "{'line':6,'status':'skipped','shape':'object_description'}]}}");
+    EXPECT_DOSES("[{'amount':1.5},{'outcome':'skipped'},"
+                 "{'source':'import:semel','externalId':'d-1001','note':'with food, as usual'}]");
     cr_assert_eq(count_of("/medications"), 2);
 }
 
@@ -24,15 +24,14 @@ Test(import, mytherapy_exports_overlap_and_missed_gives_way)
 {
     EXPECT_ISSUE(IMPORT("", SAMPLE("mytherapy")), "timeZone", "required");
     EXPECT(IMPORT(BERLIN, SAMPLE("mytherapy")), 200,
-           "{'data':{'medicationsCreated':['Ramipril','Paracetamol'],'counts':{'inserted':4},'"
-           "entries':[{},{'reason':'not_a_dose'},{},{},{}]}}");
-    EXPECT_DOSES("[{'outcome':'taken'},{'outcome':'missed','takenAt':null},{'outcome':'skipped'},{'"
-                 "takenAt':'2026-03-01T07:05:00.000Z'}]");
+           "{'data':{'medicationsCreated':['Ramipril','Paracetamol'],'counts':{'inserted':4},"
+           "'entries':[{},{'reason':'not_a_dose'},{},{},{}]}}");
+    EXPECT_DOSES("[{'outcome':'taken'},{'outcome':'missed','takenAt':null},"
+                 "{'outcome':'skipped'},{'takenAt':'2026-03-01T07:05:00.000Z'}]");
     EXPECT(IMPORT(BERLIN, SAMPLE("mytherapy-later")), 200,
-           "{'data':{'entries':[{'status':'duplicate'},{'reason':'not_a_dose'},{'status':'"
-           "duplicate'},{'status':'updated'},"
-           "{'status':'duplicate'},{'status':'inserted','warnings':[{'code':'ambiguous_local_time'}"
-           "]}]}}");
+           "{'data':{'entries':[{'status':'duplicate'},{'reason':'not_a_dose'},"
+           "{'status':'duplicate'},{'status':'updated'},{'status':'duplicate'},"
+           "{'status':'inserted','warnings':[{'code':'ambiguous_local_time'}]}]}}");
     EXPECT_DOSES("[{'takenAt':'2026-10-25T00:30:00.000Z'},{},{'outcome':'taken'},{},{}]");
     EXPECT_COUNTS(IMPORT(BERLIN "&replace=true", SAMPLE("mytherapy")), "{'duplicate':3,'stale':1}");
 }
@@ -41,34 +40,34 @@ Test(import, medisafe_keeps_identical_rows_and_settles_its_date_order)
 {
     EXPECT_COUNTS(IMPORT("?timeZone=America/New_York", SAMPLE("medisafe")),
                   "{'inserted':4,'skipped':1}");
-    EXPECT_DOSES("[{'outcome':'missed'},{'takenAt':'2026-03-14T04:10:00.000Z'},{'takenAt':'2026-03-"
-                 "01T13:05:00.000Z'},{}]");
+    EXPECT_DOSES("[{'outcome':'missed'},{'takenAt':'2026-03-14T04:10:00.000Z'},"
+                 "{'takenAt':'2026-03-01T13:05:00.000Z'},{}]");
 }
 
 Test(import, medtimer_quotes_nothing_and_translates_its_headers)
 {
     EXPECT_COUNTS(IMPORT("", SAMPLE("medtimer")), "{'inserted':3}");
-    EXPECT_DOSES("[{'note':'\\'late\\'; slept in','doseTaken':'50 "
-                 "\\u00b5g'},{'outcome':'missed'},{'takenAt':'2026-03-01T07:02:11.000Z'}]");
+    EXPECT_DOSES("[{'note':'\\'late\\'; slept in','doseTaken':'50 \\u00b5g'},"
+                 "{'outcome':'missed'},{'takenAt':'2026-03-01T07:02:11.000Z'}]");
     EXPECT(IMPORT("", "Erinnert;Name;Dosis;Genommen;Tags;Intervall;Notizen;Erinnert (ISO "
-                      "8601);Genommen (ISO 8601)\n"
-                      "-;B;1;;;0:00;\"one\ntwo;2026-04-01T07:00:00Z;\n-;B;1;;;0:00;three\";2026-04-"
-                      "02T07:00:00Z;\n"),
+                      "8601);Genommen (ISO 8601)\n-;B;1;;;0:00;\"one\n"
+                      "two;2026-04-01T07:00:00Z;\n-;B;1;;;0:00;three\";2026-04-02T07:00:00Z;\n"),
            200,
-           "{'data':{'format':'medtimer','entries':[{'line':2,'status':'inserted'},{'line':4,'"
-           "status':'inserted'}]}}");
+           "{'data':{'format':'medtimer','entries':[{'line':2,'status':'inserted'},"
+           "{'line':4,'status':'inserted'}]}}");
     EXPECT_DOSES("[{'note':'three\\''},{'note':'\\'one\\ntwo'},{},{},{}]");
 }
 
 Test(import, health_auto_export_has_several_words_for_missed)
 {
-    EXPECT_COUNTS(IMPORT("", text_of("%s2026-03-04 08:00:00 -0800,,A,,,,,Snoozed\n2026-03-05 "
-                                     "08:00:00 -0800,,A,,,,,Not Logged\n"
+    EXPECT_COUNTS(IMPORT("", text_of("%s2026-03-04 08:00:00 -0800,,A,,,,,Snoozed\n"
+                                     "2026-03-05 08:00:00 -0800,,A,,,,,Not Logged\n"
                                      "2026-03-06 08:00:00 -0800,,A,,,,,Notification Not Sent\n",
                                      SAMPLE("health-auto-export"))),
                   "{'inserted':6}");
-    EXPECT_DOSES("[{'outcome':'missed'},{'outcome':'missed'},{'outcome':'missed'},{'outcome':'"
-                 "missed'},{'outcome':'skipped'},{'takenAt':'2026-03-01T16:03:00.000Z'}]");
+    EXPECT_DOSES("[{'outcome':'missed'},{'outcome':'missed'},{'outcome':'missed'},"
+                 "{'outcome':'missed'},{'outcome':'skipped'},"
+                 "{'takenAt':'2026-03-01T16:03:00.000Z'}]");
 }
 
 Test(import, no_file_adds_anything_twice_or_twice_at_once)
@@ -90,12 +89,12 @@ Test(import, file_as_a_spreadsheet_saves_it_is_the_same_file)
 {
     EXPECT_COUNTS(IMPORT(BERLIN, "medication,takenAt,amount\nZo\xc3\xab,2026-03-14 08:00,1.5\n"),
                   "{'inserted':1}");
-    EXPECT(IMPORT(BERLIN, "\xef\xbb\xbfMy \"doses;;\r\n\r\n Amount ;TAKEN "
-                          "AT;Extra;Medication\r\n;;;\r\n1,5;14.03.2026 "
-                          "08:00;\"a\r\nb\";ZOE\xcc\x88\r\n \r\nx;;;B\r\n"),
+    EXPECT(IMPORT(BERLIN,
+                  "\xef\xbb\xbfMy \"doses;;\r\n\r\n Amount ;TAKEN AT;Extra;Medication\r\n;;;\r\n"
+                  "1,5;14.03.2026 08:00;\"a\r\nb\";ZOE\xcc\x88\r\n \r\nx;;;B\r\n"),
            200,
-           "{'data':{'entries':[{'line':5,'status':'duplicate'},{'line':8,'status':'skipped','"
-           "reason':'invalid'}]}}");
+           "{'data':{'entries':[{'line':5,'status':'duplicate'},"
+           "{'line':8,'status':'skipped','reason':'invalid'}]}}");
     const char *latin = "medication\ttakenAt\tamount\rZo\xeb\t3/14/26 8:00 AM\t1.50";
     EXPECT_HAS(EXPECT_ISSUE(IMPORT(BERLIN, latin), "charset", "wrong_charset")->body, "Line 2 ");
     EXPECT_COUNTS(HTTP("POST", "/import" BERLIN, .raw = latin,
@@ -119,13 +118,12 @@ Test(import, nothing_is_guessed)
         EXPECT_ISSUE(IMPORT("", "medication,takenAt\n\nA,\"2026\nB,x\n"), "", "broken_quotes")
             ->body,
         "line 3");
-    EXPECT(
-        IMPORT(BERLIN, "medication,takenAt,amount\nA,2026-03-01 08:00,\"1,000\"\nA,2026-03-01 "
-                       "09:00,1,5\nA,2026-03-29 02:30,1\nA,2026-03-30 08:00"),
-        200,
-        "{'data':{'entries':[{'issues':[{'code':'ambiguous_number'}]},{'issues':[{'code':'too_many_"
-        "cells'}]},"
-        "{'warnings':[{'code':'ambiguous_local_time'}]},{'issues':[{'code':'too_few_cells'}]}]}}");
+    EXPECT(IMPORT(BERLIN, "medication,takenAt,amount\nA,2026-03-01 08:00,\"1,000\"\n"
+                          "A,2026-03-01 09:00,1,5\nA,2026-03-29 02:30,1\nA,2026-03-30 08:00"),
+           200,
+           "{'data':{'entries':[{'issues':[{'code':'ambiguous_number'}]},"
+           "{'issues':[{'code':'too_many_cells'}]},{'warnings':[{'code':'ambiguous_local_time'}]},"
+           "{'issues':[{'code':'too_few_cells'}]}]}}");
     EXPECT_DOSES("[{'takenAt':'2026-03-29T01:30:00.000Z'}]");
 }
 

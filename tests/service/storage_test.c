@@ -11,19 +11,21 @@ Test(storage, dump_and_log_show_nothing_that_a_caller_sent)
     use_private_site();
     actor = "s3cr-actor";
     const char *bound = make_token("--actor s3cr-actor --scope read");
-    EXPECT(POST("/idempotency", "{'op':'claim','method':'s3cr-m','key':'s3cr-k','args':'s3cr-a','"
-                                "claimToken':'s3cr-0123456789abcdef'}"),
+    EXPECT(POST("/idempotency", "{'op':'claim','method':'s3cr-m','key':'s3cr-k','args':'s3cr-a',"
+                                "'claimToken':'s3cr-0123456789abcdef'}"),
            201, "{}");
     EXPECT(OP("put", "s3cr-j", ",'result':'s3cr-r'"), 201, "{}");
     EXPECT(POST("/idempotency", "{'s3cr"), 400, "{}");
     EXPECT(HTTP("POST", "/medications", "{'name':'s3cr-n','externalId':'s3cr-e'}",
                 .header = "Idempotency-Key: s3cr-h"),
            201, "{}");
-    EXPECT(POST("/ingest/bridge", "{'medicationName':'s3cr-n','idempotencyKey':'s3cr-i','note':'"
-                                  "s3cr-o','amount':731.137}"),
+    EXPECT(POST("/ingest/bridge",
+                "{'medicationName':'s3cr-n','idempotencyKey':'s3cr-i','note':'s3cr-o',"
+                "'amount':731.137}"),
            201, "{}");
-    EXPECT(POST("/measurements", "{'type':'s3cr-t','value':1,'unit':'s3cr-u','measuredAt':'2026-03-"
-                                 "01T08:00:00Z','source':'s3cr-s','externalId':'1'}"),
+    EXPECT(POST("/measurements",
+                "{'type':'s3cr-t','value':1,'unit':'s3cr-u','measuredAt':'2026-03-01T08:00:00Z',"
+                "'source':'s3cr-s','externalId':'1'}"),
            201, "{}");
     EXPECT(POST("/medications", "{'name':'x','externalId':'<s3cr: 0x1>'}"), 422, "{}");
     EXPECT(GET("/s3cr?type=s3cr"), 404, "{}");
@@ -94,9 +96,9 @@ Test(storage, sweep_of_a_hundred_thousand_rows_spares_the_live_and_lets_claims_f
 {
     use_private_site();
     medication("Kept");
-    sql("INSERT INTO envelope (key, stamp, fence, ttl_ms, lease_ms, state_at, expires_at, state) "
-        "SELECT sha256(n::text::bytea), 0, 1, 1, 1, 1, n / 300, 3 FROM generate_series(1, 100000) "
-        "n");
+    sql("INSERT INTO envelope (key, stamp, fence, ttl_ms, lease_ms, state_at, expires_at, "
+        "state) SELECT sha256(n::text::bytea), 0, 1, 1, 1, 1, n / 300, 3 FROM "
+        "generate_series(1, 100000) n");
     EXPECT(OP("put", "recent", ",'result':1,'ttlMs':1"), 201, "{}");
     const struct request sweep = {"POST", "/gc", "{'olderThanMs':3600000}"};
     struct background *sweeps[] = {in_background(sweep), in_background(sweep)};
@@ -172,8 +174,8 @@ static int start_waiting(const char *key)
         "{\"op\":\"claim\",\"method\":\"m\",\"actorId\":\"alice\",\"key\":\"%s\",\"waitMs\":30000}",
         key);
     int client = raw_connect();
-    raw_send(client, text_of("POST /idempotency HTTP/1.1\r\nHost: t\r\nAuthorization: Bearer "
-                             "%s\r\nContent-Length: %zu\r\n\r\n%s",
+    raw_send(client, text_of("POST /idempotency HTTP/1.1\r\nHost: t\r\nAuthorization: Bearer %s\r\n"
+                             "Content-Length: %zu\r\n\r\n%s",
                              token, strlen(body), body));
     return client;
 }
@@ -203,8 +205,8 @@ Test(storage, sigterm_lets_requests_finish_and_ends_waits)
     EXPECT(OP("claim", "held", " "), 201, "{}");
     int waiter = start_waiting("held");
     int slow = raw_connect();
-    raw_send(slow, text_of("POST /gc HTTP/1.1\r\nHost: t\r\nAuthorization: Bearer %s\r\nExpect: "
-                           "100-continue\r\nContent-Length: 2\r\n\r\n",
+    raw_send(slow, text_of("POST /gc HTTP/1.1\r\nHost: t\r\nAuthorization: Bearer %s\r\n"
+                           "Expect: 100-continue\r\nContent-Length: 2\r\n\r\n",
                            token));
     cr_assert_gt(read(slow, (char[64]){0}, 64), 0);
     kill(replica->process, SIGTERM);

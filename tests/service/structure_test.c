@@ -74,12 +74,12 @@ static const struct answer *send_other_door(const struct method *method, json_t 
     auto_free char *args = json_dumps(probe, 0);
     if (!strcmp(verb, "agent-log"))
         return POST("/mcp",
-                    "{'jsonrpc':'2.0','id':1,'method':'tools/"
-                    "call','params':{'name':'log_%s','arguments':%s}}",
+                    "{'jsonrpc':'2.0','id':1,'method':'tools/call','params':{'name':'log_%s',"
+                    "'arguments':%s}}",
                     method->kind == &kind_intake ? "dose" : method->kind->name, args);
     return POST("/jmap",
-                "{'using':['https://semel.example/jmap/records'],'methodCalls':[['%c%s/"
-                "%s',{'accountId':'aYWxpY2U',%s,'0']]}",
+                "{'using':['https://semel.example/jmap/records'],"
+                "'methodCalls':[['%c%s/%s',{'accountId':'aYWxpY2U',%s,'0']]}",
                 toupper((unsigned char)*method->kind->name), method->kind->name + 1, verb,
                 with_id(args + 1, "@id", id));
 }

@@ -80,9 +80,10 @@ static const char *scratch(const char *prefix)
 
 static pid_t spawn(const char *line, const char *output)
 {
-    const char *script = text_of("export SEMEL_DATABASE_URL='%s' SEMEL_KEYRING='%s'; "
-                                 "semel() { \"$SEMEL_BINARY\" \"$@\"; }; exec >%s 2>&1; %s",
-                                 site.database_url, site.keyring, output, line);
+    const char *script =
+        text_of("export SEMEL_DATABASE_URL='%s' SEMEL_KEYRING='%s'; semel() { \"$SEMEL_BINARY\" "
+                "\"$@\"; }; exec >%s 2>&1; %s",
+                site.database_url, site.keyring, output, line);
     pid_t child = fork();
     if (child)
         return child;
