@@ -1,6 +1,8 @@
-/* Slices a document. jansson reads every token; this file only steps through the containers whose
- * members must be taken one by one, to see where each begins and ends. */
+/* Slices a document. This file steps through the containers, to see where each member begins and
+ * ends. jansson reads the tokens, but for strings that are their own text. */
 #include "base/json.h"
+
+#define ENDS_EARLY "the text ends too early"
 
 struct reader {
     struct bytes source;
@@ -9,7 +11,7 @@ struct reader {
     const char *reason;
 };
 
-static json_t *read_value(struct reader *reader, int depth, bool stepwise);
+static json_t *read_value(struct reader *reader, int depth);
 
 static json_t *fail(struct reader *reader, const char *reason)
 {
@@ -35,16 +37,19 @@ static bool take(struct reader *reader, char wanted)
     return true;
 }
 
+static json_t *expect(struct reader *reader, const char *reason)
+{
+    return fail(reader, peek(reader) ? reason : ENDS_EARLY);
+}
+
 /* jansson's own text quotes the input, so it is never passed on. */
 static const char *reason_for(const json_error_t *error)
 {
     switch (json_error_code(error)) {
     case json_error_invalid_utf8:
         return "the bytes are not UTF-8";
-    case json_error_duplicate_key:
-        return "a member name appears twice";
     case json_error_premature_end_of_input:
-        return "the text ends too early";
+        return ENDS_EARLY;
     default:
         return "unexpected characters";
     }
@@ -54,16 +59,15 @@ static const char *reason_for(const json_error_t *error)
 static bool is_beyond_jansson(const json_error_t *error)
 {
     return json_error_code(error) == json_error_numeric_overflow ||
-           json_error_code(error) == json_error_null_byte_in_key ||
            bytes_starts_with(bytes_from(error->text), "invalid Unicode '");
 }
 
-static bool is_sliced(const struct reader *reader, int depth, const json_t *name)
+static bool is_sliced(const struct reader *reader, int depth, struct bytes name)
 {
     if (!reader->slices || depth != reader->slices->depth)
         return false;
     for (const char *const *sliced = reader->slices->names; *sliced; sliced++)
-        if (json_text_is(name, *sliced))
+        if (bytes_equal(name, bytes_from(*sliced)))
             return true;
     return false;
 }
@@ -73,61 +77,30 @@ static json_t *slice_since(const struct reader *reader, size_t start)
     return json_verbatim((struct bytes){reader->source.data + start, reader->at - start});
 }
 
-static bool read_member(struct reader *reader, json_t *object, int depth, bool stepwise)
+/* Takes a string of printable ASCII without escapes, which most are. Absent for anything else. */
+static struct bytes take_plain_string(struct reader *reader)
 {
     if (peek(reader) != '"')
-        return fail(reader, "a member name in double quotes is expected");
-    json_auto_t *name = read_value(reader, depth, true);
-    struct bytes key = json_text(name);
-    if (!key.data)
-        return name ? fail(reader, "a member name holds half a surrogate pair") : NULL;
-    if (json_object_getn(object, key.data, key.size))
-        return fail(reader, "a member name appears twice");
-    if (!take(reader, ':'))
-        return fail(reader, "a colon is expected");
-
-    peek(reader);
-    size_t start = reader->at;
-    json_t *value = read_value(reader, depth, stepwise);
-    if (value && !json_is_null(value) && is_sliced(reader, depth, name)) {
-        json_decref(value);
-        value = slice_since(reader, start);
+        return NO_BYTES;
+    size_t start = reader->at + 1;
+    for (size_t at = start; at < reader->source.size; at++) {
+        unsigned char next = (unsigned char)reader->source.data[at];
+        if (next == '"') {
+            reader->at = at + 1;
+            return (struct bytes){reader->source.data + start, at - start};
+        }
+        if (next < ' ' || next > '~' || next == '\\')
+            break;
     }
-    return value && !json_object_setn_new_nocheck(object, key.data, key.size, value);
+    return NO_BYTES;
 }
 
-static json_t *read_container(struct reader *reader, int depth, bool stepwise)
+static json_t *read_token(struct reader *reader)
 {
-    bool is_object = reader->source.data[reader->at++] == '{';
-    char closer = is_object ? '}' : ']';
-    json_auto_t *container = is_object ? json_object() : json_array();
-    if (take(reader, closer))
-        return json_incref(container);
-    do {
-        if (is_object ? !read_member(reader, container, depth, stepwise)
-                      : json_array_append_new(container, read_value(reader, depth, stepwise)) != 0)
-            return NULL;
-    } while (take(reader, ','));
-    if (!take(reader, closer))
-        return fail(reader, "a comma or a closing bracket is expected");
-    return json_incref(container);
-}
-
-/* Reads a value that lies inside `depth` containers. */
-static json_t *read_value(struct reader *reader, int depth, bool stepwise)
-{
-    char first = peek(reader);
-    bool is_container = first == '{' || first == '[';
-    if (is_container && (stepwise || (reader->slices && depth < reader->slices->depth)))
-        return read_container(reader, depth + 1, stepwise);
-
     size_t start = reader->at;
     json_error_t error;
-    json_t *value = json_loadb(
-        reader->source.data + start, reader->source.size - start,
-        JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &error);
-    if (!value && is_container && is_beyond_jansson(&error))
-        return read_container(reader, depth + 1, true);
+    json_t *value = json_loadb(reader->source.data + start, reader->source.size - start,
+                               JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, &error);
     reader->at += (size_t)error.position;
     if (value)
         return value;
@@ -135,27 +108,66 @@ static json_t *read_value(struct reader *reader, int depth, bool stepwise)
                                      : fail(reader, reason_for(&error));
 }
 
-/* Finds what must not reach the parser: nesting beyond the limit, and NUL bytes, which jansson
- * skips after a number. */
-static bool screen(struct reader *reader)
+static bool read_member(struct reader *reader, json_t *object, int depth)
 {
-    int depth = 0;
-    bool quoted = false;
-    for (size_t at = reader->at; at < reader->source.size && !reader->reason; at++) {
-        char next = reader->source.data[at];
-        if (next == '"')
-            quoted = !quoted;
-        else if (quoted)
-            at += next == '\\';
-        else if (next == ']' || next == '}')
-            depth--;
-        else if (!next || ((next == '[' || next == '{') && ++depth > JSON_DEPTH_LIMIT)) {
-            reader->at = at + 1;
-            reader->reason =
-                next ? "nesting is deeper than 64 levels" : "the bytes are not UTF-8 text";
-        }
+    if (peek(reader) != '"')
+        return expect(reader, "a member name in double quotes is expected");
+    struct bytes name = take_plain_string(reader);
+    json_auto_t *decoded = name.data ? NULL : read_token(reader);
+    if (!name.data && !(name = json_text(decoded)).data)
+        return decoded ? fail(reader, "a member name holds half a surrogate pair") : NULL;
+    if (json_object_getn(object, name.data, name.size))
+        return fail(reader, "a member name appears twice");
+    if (!take(reader, ':'))
+        return expect(reader, "a colon is expected");
+
+    peek(reader);
+    size_t start = reader->at;
+    json_t *value = read_value(reader, depth);
+    if (value && !json_is_null(value) && is_sliced(reader, depth, name)) {
+        json_decref(value);
+        value = slice_since(reader, start);
     }
-    return !reader->reason;
+    return value && !json_object_setn_new_nocheck(object, name.data, name.size, value);
+}
+
+static json_t *read_container(struct reader *reader, int depth)
+{
+    bool is_object = reader->source.data[reader->at++] == '{';
+    if (depth > JSON_DEPTH_LIMIT)
+        return fail(reader, "nesting is deeper than 64 levels");
+    char closer = is_object ? '}' : ']';
+    json_auto_t *container = is_object ? json_object() : json_array();
+    if (take(reader, closer))
+        return json_incref(container);
+    do {
+        if (is_object ? !read_member(reader, container, depth)
+                      : json_array_append_new(container, read_value(reader, depth)) != 0)
+            return NULL;
+    } while (take(reader, ','));
+    if (!take(reader, closer))
+        return expect(reader, "a comma or a closing bracket is expected");
+    return json_incref(container);
+}
+
+/* Reads a value that lies inside `depth` containers. */
+static json_t *read_value(struct reader *reader, int depth)
+{
+    char first = peek(reader);
+    if (first == '{' || first == '[')
+        return read_container(reader, depth + 1);
+    struct bytes plain = take_plain_string(reader);
+    return plain.data ? json_stringn_nocheck(plain.data, plain.size) : read_token(reader);
+}
+
+/* jansson would skip a NUL byte after a number. */
+static json_t *read_document(struct reader *reader)
+{
+    const char *nul = memchr(reader->source.data, '\0', reader->source.size);
+    if (!nul)
+        return read_value(reader, 0);
+    reader->at = (size_t)(nul - reader->source.data) + 1;
+    return fail(reader, "the bytes are not UTF-8 text");
 }
 
 static struct json_fault locate(const struct reader *reader)
@@ -178,7 +190,7 @@ json_t *json_read(struct bytes source, const struct json_slices *slices, struct 
     struct reader reader = {.source = source.data ? source : bytes_from(""), .slices = slices};
     if (bytes_starts_with(source, "\xef\xbb\xbf"))
         reader.at = 3;
-    json_auto_t *value = screen(&reader) ? read_value(&reader, 0, false) : NULL;
+    json_auto_t *value = read_document(&reader);
     peek(&reader);
     if (value && reader.at == source.size)
         return json_incref(value);
