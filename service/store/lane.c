@@ -6,6 +6,11 @@
 
 #include <pthread.h>
 
+/* From this many jobs on, it pays more to work beside the submitter than to wait for the rest. */
+enum {
+    WORTH_WAKING = 20
+};
+
 struct lane {
     const struct settings *settings;
     struct lane_plan plan;
@@ -143,7 +148,7 @@ bool lane_submit(struct lane *lane, struct job *job)
     bool accepted = lane->depth < lane->plan.capacity;
     if (accepted)
         append(lane, job);
-    bool held = lane->held;
+    bool held = lane->held && lane->depth != WORTH_WAKING;
     pthread_mutex_unlock(&lane->lock);
     if (!held)
         pthread_cond_signal(&lane->wake);

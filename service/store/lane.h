@@ -33,8 +33,8 @@ bool lane_submit(struct lane *lane, struct job *job);
 /* Queues an accepted job again after a delay, during which it holds no worker. */
 void lane_defer(struct lane *lane, struct job *job, int64_t delay_ms);
 
-/* Between these two calls no worker is woken, so that the jobs submitted meanwhile travel
- * together. For one thread only. */
+/* Between these two calls no worker is woken for just a few jobs, so that those submitted meanwhile
+ * travel together. For one thread only. */
 void lane_hold(struct lane *lane);
 void lane_release(struct lane *lane);
 
