@@ -62,9 +62,10 @@ static void run_batch(struct job *jobs, struct db *db)
         else
             attempts[count++] = &ticket->attempt;
     }
-    /* Only a lone call skips the read. In a batch it costs little, and makes the next commit
-     * fuller. */
-    if (count > 1 || (count && !envelope_assume_new(&last, attempts[0])))
+    size_t assumed = 0;
+    while (assumed < count && envelope_assume_new(&last, attempts[assumed]))
+        assumed++;
+    if (assumed < count)
         last = envelope_read(db, vault, attempts, count);
 
     size_t writes = 0;
