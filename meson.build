@@ -41,6 +41,11 @@ libraries = [
 openapi = files('openapi/openapi.json')
 subdir('sql')
 subdir('service')
-semel = executable('semel', cli_sources, dependencies: core, install: true)
+# glibc's malloc is slow at blocks that another thread frees. The sanitizers bring their own.
+allocator = []
+if get_option('b_sanitize') == 'none'
+  allocator = compiler.find_library('mimalloc', required: false)
+endif
+semel = executable('semel', cli_sources, dependencies: [allocator, core], install: true)
 subdir('packaging')
 subdir('tests')
