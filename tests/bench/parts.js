@@ -120,18 +120,22 @@ export async function growth({ seconds, rounds }) {
   return results;
 }
 
-/** Entries live for 5 s, and /gc is called again a second after each answer. */
-export async function steady({ seconds, rounds, steadySeconds }) {
+/**
+ * Entries live for 5 s, and /gc is called again a second after each answer. The load without sweeps
+ * is sustained too, since a short one meets or misses the disk's stalls by luck.
+ */
+export async function steady({ steadySeconds }) {
   const { site, token, semel, load, close } = await open();
-  const write = (seconds) => load({ workload: "write", connections: 64, seconds, ttl: 5000 });
-  const { unswept } = await interleave(rounds, { unswept: () => write(seconds) });
+  const write = () => load({ workload: "write", connections: 64, seconds: 10, ttl: 5000 });
+  const { unswept } = await interleave(Math.ceil(steadySeconds / 20), { unswept: write });
+  await site.sql("TRUNCATE envelope");
   let running = true;
   const sweeps = (async () => {
     for (; running; await sleep(1000)) await client(semel, token)("POST", "/gc", {});
   })();
   const samples = [];
   for (let at = 10; at <= steadySeconds; at += 10) {
-    const figures = await write(10);
+    const figures = await write();
     const [{ bytes, behind }] = await site.sql(`SELECT pg_total_relation_size('envelope') AS bytes,
       greatest(0, date_part('epoch', now()) - min(expires_at) / 1000.0) AS behind FROM envelope`);
     samples.push({ ...figures, at, tableMegabytes: bytes / 2 ** 20, secondsBehind: behind });
