@@ -65,18 +65,27 @@ Test(http, oversized_body_is_refused_and_the_answer_survives_the_upload)
 
 Test(http, ambiguous_framing_is_refused_and_the_connection_closed)
 {
-    static const char *const headers[] = {
-        "Content-Length: 2\r\nContent-Length: 3", "Content-Length: 2\r\nTransfer-Encoding: chunked",
-        "Transfer-Encoding: gzip", "Content-Length : 2", "Content-Length: -2"};
+    static const char *const headers[] = {"Content-Length: 2\r\nContent-Length: 3",
+                                          "Content-Length: 2\r\nTransfer-Encoding: chunked",
+                                          "Content-Length : 2", "Content-Length: -2"};
     for (size_t i = 0; i < COUNT(headers); i++)
         EXPECT_HAS(exchange_raw(headers[i], "{}"), "HTTP/1.1 400 ");
+    /* Newer versions of libmicrohttpd refuse this one themselves. */
+    const char *answer = exchange_raw("Transfer-Encoding: gzip", "{}");
+    cr_assert(strstr(answer, "HTTP/1.1 400 ") || strstr(answer, "HTTP/1.1 501 "), "%s", answer);
     EXPECT(OP("get", "k", " "), 200, "{}");
 }
 
 Test(http, paths_are_split_before_they_are_decoded)
 {
     const char *id = medication("A");
-    EXPECT_ERROR(GET("/medications/%s%%00", id), 404, "not_found");
+    /* Newer versions of libmicrohttpd refuse a NUL themselves. */
+    int client = raw_connect();
+    raw_send(client, text_of("GET /medications/%s%%00 HTTP/1.1\r\nHost: t\r\nSemel-Actor: %s\r\n"
+                             "Authorization: Bearer %s\r\nConnection: close\r\n\r\n",
+                             id, actor, token));
+    const char *answer = raw_read(client);
+    cr_assert(strstr(answer, "not_found") || strstr(answer, "Bad Request Path"), "%s", answer);
     EXPECT_ERROR(GET("/medications%%2F%s", id), 404, "not_found");
     EXPECT_HAS(EXPECT_ERROR(GET("/idempotency"), 405, "method_not_allowed")->headers,
                "Allow: POST");
