@@ -12,6 +12,15 @@ static const char *exchange_raw(const char *headers, const char *body)
     return raw_read(client);
 }
 
+/* Newer versions of libmicrohttpd refuse some requests themselves, in HTML. */
+static void expect_refusal(const char *answer, int status, const char *code, int library_status)
+{
+    bool by_library = strstr(answer, "<html>");
+    EXPECT_HAS(answer, text_of("HTTP/1.1 %d ", by_library ? library_status : status));
+    if (!by_library)
+        EXPECT_HAS(answer, text_of("\"errorCode\":\"%s\"", code));
+}
+
 Test(http, malformed_bodies_are_located_and_never_quoted)
 {
     static const char *const cases[][2] = {{"", "ends too early"},
@@ -70,22 +79,18 @@ Test(http, ambiguous_framing_is_refused_and_the_connection_closed)
                                           "Content-Length : 2", "Content-Length: -2"};
     for (size_t i = 0; i < COUNT(headers); i++)
         EXPECT_HAS(exchange_raw(headers[i], "{}"), "HTTP/1.1 400 ");
-    /* Newer versions of libmicrohttpd refuse this one themselves. */
-    const char *answer = exchange_raw("Transfer-Encoding: gzip", "{}");
-    cr_assert(strstr(answer, "HTTP/1.1 400 ") || strstr(answer, "HTTP/1.1 501 "), "%s", answer);
+    expect_refusal(exchange_raw("Transfer-Encoding: gzip", "{}"), 400, "bad_request", 501);
     EXPECT(OP("get", "k", " "), 200, "{}");
 }
 
 Test(http, paths_are_split_before_they_are_decoded)
 {
     const char *id = medication("A");
-    /* Newer versions of libmicrohttpd refuse a NUL themselves. */
     int client = raw_connect();
     raw_send(client, text_of("GET /medications/%s%%00 HTTP/1.1\r\nHost: t\r\nSemel-Actor: %s\r\n"
                              "Authorization: Bearer %s\r\nConnection: close\r\n\r\n",
                              id, actor, token));
-    const char *answer = raw_read(client);
-    cr_assert(strstr(answer, "not_found") || strstr(answer, "Bad Request Path"), "%s", answer);
+    expect_refusal(raw_read(client), 404, "not_found", 400);
     EXPECT_ERROR(GET("/medications%%2F%s", id), 404, "not_found");
     EXPECT_HAS(EXPECT_ERROR(GET("/idempotency"), 405, "method_not_allowed")->headers,
                "Allow: POST");
