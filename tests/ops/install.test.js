@@ -1,16 +1,15 @@
 import assert from "node:assert/strict";
-import { chownSync, existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { test } from "node:test";
+import { ownFolder, unprivileged } from "../support/cluster.js";
 import { client, launch, root, run, scratch } from "../support/semel.js";
-
-const NOBODY = 65534;
 
 // The archive is made from the clone, so one install covers both. Only committed files take part.
 test(
   "installed from the dist archive of a clone, dev serves a replay as an ordinary user",
   { skip: !existsSync(`${root}/.git`) },
   async () => {
-    const [work, prefix, home] = [scratch("work-"), scratch("prefix-"), scratch("home-")];
+    const [work, prefix, home] = [scratch("work-"), scratch("prefix-"), ownFolder()];
     mkdirSync(work);
     const script = `git clone -q "file://$0" clone && meson setup clone/build clone && meson dist -C clone/build --no-tests &&
     tar xf clone/build/meson-dist/semel-*.tar.xz && meson setup build semel-* --prefix "$1" -Doptimization=0 && meson install -C build`;
@@ -23,12 +22,8 @@ test(
     ])
       assert.ok(existsSync(`${prefix}/${file}`), file);
 
-    mkdirSync(home);
-    const user = process.getuid() ? {} : { uid: NOBODY, gid: NOBODY };
-    if (user.uid) chownSync(home, NOBODY, NOBODY);
     const dev = await launch(`${prefix}/bin/semel`, ["dev", "--listen", "127.0.0.1:0"], {
-      ...user,
-      cwd: "/",
+      ...unprivileged,
       env: { HOME: home },
     });
     const call = client(dev, readFileSync(`${home}/.local/state/semel/token`, "utf8").trim());

@@ -4,14 +4,6 @@ SERVICE_SUITE(backup);
 
 #define RESTORE(text) HTTP("POST", "/restore", .raw = (text))
 
-static const char *replaced(const char *text, const char *old, const char *new)
-{
-    const char *at = strstr(text, old);
-    return at ? text_of("%.*s%s%s", (int)(at - text), text, new,
-                        replaced(at + strlen(old), old, new))
-              : text;
-}
-
 /* Sends an account's whole history, and returns how many records that inserted. */
 static int send_history(void)
 {

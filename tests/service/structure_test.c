@@ -46,19 +46,13 @@ static int walk(const struct method *method, const struct form *form, json_t *pr
     return offences;
 }
 
-static const char *with_id(const char *text, const char *marker, const char *id)
-{
-    const char *at = strstr(text, marker);
-    return at ? text_of("%.*s%s%s", (int)(at - text), text, id, at + strlen(marker)) : text;
-}
-
 static const struct answer *send_rest(const struct route *route, json_t *probe, const char *id)
 {
     const char *verb = text_of("%.*s", (int)strcspn(route->name, " "), route->name);
     const char *id_field = route_method(route)->id_field;
     const char *encoded = "%3CPlanted:%200x600003a1c0f0%3E";
-    const char *path = with_id(strchr(route->name, '/'), "{id}",
-                               id_field && json_object_get(probe, id_field) ? encoded : id);
+    const char *path = replaced(strchr(route->name, '/'), "{id}",
+                                id_field && json_object_get(probe, id_field) ? encoded : id);
     auto_free char *body = json_dumps(probe, 0);
     if (route->body == BODY_NONE)
         return HTTP(verb, text_of("%s?%s=%s", path, json_object_iter_key(json_object_iter(probe)),
@@ -81,7 +75,7 @@ static const struct answer *send_other_door(const struct method *method, json_t 
                 "{'using':['https://semel.example/jmap/records'],"
                 "'methodCalls':[['%c%s/%s',{'accountId':'aYWxpY2U',%s,'0']]}",
                 toupper((unsigned char)*method->kind->name), method->kind->name + 1, verb,
-                with_id(args + 1, "@id", id));
+                replaced(args + 1, "@id", id));
 }
 
 static size_t probe_method(const struct method *method, const char *dose_id)

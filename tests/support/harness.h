@@ -44,6 +44,7 @@ const char *make_token(const char *flags);
 
 const char *text_of(const char *format, ...) PRINTF(1);
 const char *repeated(const char *piece, size_t times);
+const char *replaced(const char *text, const char *old, const char *new);
 const char *read_text(const char *path);
 const char *fixture(const char *name);
 

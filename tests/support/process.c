@@ -55,6 +55,14 @@ const char *repeated(const char *piece, size_t times)
     return keep(text.data);
 }
 
+const char *replaced(const char *text, const char *old, const char *new)
+{
+    const char *at = strstr(text, old);
+    return at ? text_of("%.*s%s%s", (int)(at - text), text, new,
+                        replaced(at + strlen(old), old, new))
+              : text;
+}
+
 const char *read_text(const char *path)
 {
     struct buffer text = {0};
