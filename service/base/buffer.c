@@ -19,25 +19,11 @@ bool bytes_starts_with(struct bytes text, const char *prefix)
     return text.size >= size && !memcmp(text.data, prefix, size);
 }
 
-char *buffer_extend(struct buffer *buffer, size_t size)
+void buffer_grow(struct buffer *buffer, size_t needed)
 {
-    size_t needed = buffer->size + size + 1;
-    if (!buffer->data || needed > buffer->capacity) {
-        size_t doubled = buffer->capacity ? buffer->capacity * 2 : FIRST_CAPACITY;
-        buffer->capacity = needed > doubled ? needed : doubled;
-        buffer->data = memory_resize(buffer->data, buffer->capacity);
-    }
-    char *added = buffer->data + buffer->size;
-    buffer->size += size;
-    buffer->data[buffer->size] = '\0';
-    return added;
-}
-
-void buffer_add(struct buffer *buffer, struct bytes bytes)
-{
-    char *added = buffer_extend(buffer, bytes.size);
-    if (bytes.data)
-        memcpy(added, bytes.data, bytes.size);
+    size_t doubled = buffer->capacity ? buffer->capacity * 2 : FIRST_CAPACITY;
+    buffer->capacity = needed > doubled ? needed : doubled;
+    buffer->data = memory_resize(buffer->data, buffer->capacity);
 }
 
 void buffer_integer(struct buffer *buffer, int64_t value)

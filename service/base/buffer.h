@@ -33,9 +33,26 @@ struct buffer {
 
 #define auto_buffer CLEANUP(buffer_free) struct buffer
 
+void buffer_grow(struct buffer *buffer, size_t needed);
+
 /* Grows the buffer by `size` bytes and returns them for the caller to fill. */
-char *buffer_extend(struct buffer *buffer, size_t size);
-void buffer_add(struct buffer *buffer, struct bytes bytes);
+static inline char *buffer_extend(struct buffer *buffer, size_t size)
+{
+    if (!buffer->data || buffer->size + size >= buffer->capacity)
+        buffer_grow(buffer, buffer->size + size + 1);
+    char *added = buffer->data + buffer->size;
+    buffer->size += size;
+    added[size] = '\0';
+    return added;
+}
+
+static inline void buffer_add(struct buffer *buffer, struct bytes bytes)
+{
+    char *added = buffer_extend(buffer, bytes.size);
+    if (bytes.data)
+        memcpy(added, bytes.data, bytes.size);
+}
+
 void buffer_integer(struct buffer *buffer, int64_t value);
 void buffer_format(struct buffer *buffer, const char *format, ...) PRINTF(2);
 

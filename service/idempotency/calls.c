@@ -189,10 +189,9 @@ void claims_start(struct call *call)
     if ((op == OP_CLAIM || op == OP_PUT) && !json_get_flag(call->args, "guardKey"))
         count_unstable_key(attempt->given.key);
     ticket->wait_ms = json_get_integer(call->args, "waitMs", 0);
-    /* A claim may wait for half a minute, and needs none of its args meanwhile. In a batch, they
-     * are cheapest to free on the thread that parsed them. */
-    if (ticket->wait_ms || call->round)
-        json_object_del(call->args, "args");
+    /* A claim may wait for half a minute, and needs none of its args meanwhile. They are also
+     * cheapest to free on the thread that parsed them. */
+    json_object_del(call->args, "args");
     if (call->round) {
         claim_round_add(call->round, pending);
         return;

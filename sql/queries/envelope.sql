@@ -31,6 +31,7 @@ WHERE key = $1::bytea AND stamp = $18::bigint RETURNING @written_row;
 
 -- name: envelope_insert_many
 -- This and the next two are not for Citus, where one statement for each row is far faster.
+-- In a FROM clause, unnest would first copy each array into a store of its own.
 INSERT INTO envelope (@envelope_row)
 SELECT unnest($1::bytea[]), unnest($2::bigint[]), unnest($3::bigint[]), unnest($4::bigint[]),
        unnest($5::bigint[]), unnest($6::bigint[]), unnest($7::bigint[]), unnest($8::bigint[]),
@@ -45,10 +46,11 @@ ON CONFLICT (key) DO NOTHING RETURNING @written_row;
 -- row that was swept from coming back. The second counts, and stamps are too random to be mixed up.
 INSERT INTO envelope (@envelope_row)
 SELECT @envelope_row
-FROM unnest($1::bytea[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::bigint[],
-            $7::bigint[], $8::bigint[], $9::bytea[], $10::bytea[], $11::bytea[], $12::bigint[],
-            $13::bytea[], $14::bytea[], $15::uuid[], $16::uuid[], $17::bigint[], $18::bigint[])
-         fresh (@envelope_row, expected)
+FROM (SELECT unnest($1::bytea[]), unnest($2::bigint[]), unnest($3::bigint[]), unnest($4::bigint[]),
+             unnest($5::bigint[]), unnest($6::bigint[]), unnest($7::bigint[]), unnest($8::bigint[]),
+             unnest($9::bytea[]), unnest($10::bytea[]), unnest($11::bytea[]), unnest($12::bigint[]),
+             unnest($13::bytea[]), unnest($14::bytea[]), unnest($15::uuid[]), unnest($16::uuid[]),
+             unnest($17::bigint[]), unnest($18::bigint[])) fresh (@envelope_row, expected)
 WHERE (SELECT stamp FROM envelope WHERE key = fresh.key) IS NOT DISTINCT FROM expected
 ON CONFLICT (key) DO UPDATE
 SET stamp = excluded.stamp, fence = excluded.fence, ttl_ms = excluded.ttl_ms,
