@@ -1,4 +1,4 @@
-fuzz_targets = ['fuzz/proxy.c', 'fuzz/targets.c']
+fuzz_targets = ['fuzz/proxy.c', 'fuzz/requests.c', 'fuzz/targets.c']
 
 if get_option('fuzz')
   executable('fuzzer', 'fuzz/main.c', fuzz_targets, dependencies: core, link_args: '-fsanitize=fuzzer')

@@ -6,6 +6,7 @@ import { mkdirSync } from "node:fs";
 import net from "node:net";
 import { client, scratch, times, unique, until } from "../support/semel.js";
 import { interleave, open } from "./parts.js";
+import { profiled } from "./profile.js";
 import { median } from "./tools.js";
 
 const AT_ONCE = 64;
@@ -90,8 +91,8 @@ export async function clients({ seconds, rounds }) {
   };
   for (const job of [ours, theirs.job]) await drive(job, stored, AT_ONCE, (done) => done < STORED);
   const results = await interleave(rounds, {
-    "Semel, first jobs": measure(ours, AT_ONCE, false),
-    "Powertools, first jobs": measure(theirs.job, AT_ONCE, false),
+    "Semel, first jobs": profiled(semel, measure(ours, AT_ONCE, false)),
+    "Powertools, first jobs": profiled({}, measure(theirs.job, AT_ONCE, false)),
     "Semel, replays": measure(ours, AT_ONCE, true),
     "Powertools, replays": measure(theirs.job, AT_ONCE, true),
     "Semel, a lone job": measure(ours, 1, false),

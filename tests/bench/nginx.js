@@ -25,6 +25,7 @@ export async function nginx(locations, upstreams = "") {
   await until(async () => (await send({ port }, { target: "/" })).status, "nginx", 10000);
   return {
     folder,
+    pid: child.pid,
     port,
     url: `http://127.0.0.1:${port}`,
     megabytes: () => /VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`))[1] / 1024,

@@ -5,6 +5,7 @@ import { Link } from "../support/link.js";
 import { client, launch } from "../support/semel.js";
 import { nginx } from "./nginx.js";
 import { fill, interleave, KEYS, open } from "./parts.js";
+import { profiled } from "./profile.js";
 import { bareTables, wrk } from "./tools.js";
 
 const REPLAYS = { workload: "replay", prefix: "stored", keys: KEYS };
@@ -16,11 +17,16 @@ async function besideNginx({ seconds, rounds }) {
   const { text: reply } = await client(semel, token, "shop")("POST", "/idempotency", get);
   assert.match(reply, /"succeeded"/);
   const fixed = await nginx(`location / { default_type application/json; return 200 '${reply}'; }`);
-  const load = (server) => () => wrk(server, token, { connections: 64, seconds, ...REPLAYS });
+  const load = (server, options = REPLAYS) =>
+    profiled(server, () => wrk(server, token, { connections: 64, seconds, ...options }));
   const loads = await interleave(rounds, {
     "Semel, replays": load(semel),
     "nginx, a fixed reply": load(fixed),
   });
+  Object.assign(
+    loads,
+    await interleave(rounds, { "Semel, first writes": load(semel, { workload: "write" }) }),
+  );
   await Promise.all([fixed.stop(), close()]);
   return loads;
 }

@@ -278,6 +278,26 @@ function ratesTables(rates) {
   ];
 }
 
+function profileTable({ peers, clients }) {
+  const parts = {
+    load: "wrk or Node",
+    loopKernel: "Event loop, in the kernel",
+    loop: "Event loop, otherwise",
+    workers: "Workers",
+    database: "Database",
+    idle: "Idle",
+    all: "In all",
+  };
+  const rows = [peers, clients]
+    .flatMap((part) => Object.entries(part ?? {}))
+    .filter(([, figures]) => figures.all)
+    .map(([name, figures]) => [
+      name,
+      ...Object.keys(parts).map((part) => figures[part].toFixed(1)),
+    ]);
+  return rows.length && table(["Processor µs for one call or job", ...Object.values(parts)], rows);
+}
+
 export function markdown(machine, results) {
   const { rates, release, growth, steady, account, importing, pipeline, batches, proxy } = results;
   const sizes = steady?.samples
@@ -293,6 +313,7 @@ export function markdown(machine, results) {
   const sections = [
     machine,
     targets(results),
+    profileTable(results),
     ...(rates ? ratesTables(rates) : []),
     results.peers && listed("Other settings, 64 connections", results.peers),
     release && listed("This build and the last release, 64 connections", release),

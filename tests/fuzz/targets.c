@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "fuzz/proxy.h"
+#include "fuzz/requests.h"
 #include "idempotency/fingerprint.h"
 #include "idempotency/label.h"
 #include "import/item.h"
@@ -104,8 +105,9 @@ static void fuzz_times(struct bytes input)
     }
     double number;
     unsigned mark;
-    if (cell_read_number(input, MARK_COMMA, &number, &mark) == NUMBER_OK)
-        REQUIRE(!mark || memchr(input.data, mark == MARK_COMMA ? ',' : '.', input.size));
+    if (cell_read_number(input, MARK_COMMA, &number, &mark) == NUMBER_OK && mark)
+        REQUIRE(memchr(input.data, mark == MARK_COMMA ? ',' : '.', input.size) ||
+                memmem(input.data, input.size, mark == MARK_COMMA ? "\uff0c" : "\uff0e", 3));
 }
 
 /* A cursor has one spelling, and nobody can make up one for the feed. */
@@ -306,6 +308,9 @@ static void fuzz_restore(struct bytes input)
 
 const struct fuzz_target fuzz_targets[] = {
     {"body", fuzz_body},
+    {"heads", fuzz_heads},
+    {"forms", fuzz_forms},
+    {"settings", fuzz_settings},
     {"canonical", fuzz_canonical},
     {"classifier", fuzz_classifier},
     {"times", fuzz_times},

@@ -1,0 +1,49 @@
+// Where the machine's processor time goes during a measurement, from the kernel's accounts.
+import { readdirSync, readFileSync } from "node:fs";
+
+const TICK_US = 10000;
+const DATABASES = ["postgres", "redis-server"];
+
+/** Nothing for a process that has just ended. */
+function readTicks(path) {
+  try {
+    const [, name, rest] = /\((.*)\) (.*)/.exec(readFileSync(`${path}/stat`, "utf8"));
+    const [user, kernel] = rest.split(" ").slice(11, 13).map(Number);
+    return { name, user, kernel };
+  } catch {
+    return {};
+  }
+}
+
+/** By process or thread and by its part, so that one that ends meanwhile is not subtracted. */
+function sample(pid) {
+  const ticks = new Map();
+  for (const id of readdirSync("/proc").filter(Number)) {
+    const { name, user, kernel } = readTicks(`/proc/${id}`);
+    if (DATABASES.includes(name)) ticks.set(`database ${id}`, user + kernel);
+  }
+  for (const id of pid ? readdirSync(`/proc/${pid}/task`) : []) {
+    const { user, kernel } = readTicks(`/proc/${pid}/task/${id}`);
+    if (Number(id) === pid) ticks.set("loop", user).set("loopKernel", kernel);
+    else ticks.set(`workers ${id}`, user + kernel);
+  }
+  const machine = readFileSync("/proc/stat", "utf8").split(/\s+/).slice(1, 9).map(Number);
+  const [, , , idle, awaitingDisk] = machine;
+  return ticks.set("idle", idle + awaitingDisk).set(
+    "all",
+    machine.reduce((sum, part) => sum + part),
+  );
+}
+
+/** Adds microseconds for each call to a measurement's figures. `load` is whatever else ran. */
+export const profiled = (server, measure) => async () => {
+  const before = sample(server.pid);
+  const figures = await measure();
+  const perTick = TICK_US / (figures.requests ?? figures.jobs);
+  const spent = { all: 0, loop: 0, loopKernel: 0, workers: 0, database: 0, idle: 0 };
+  for (const [name, ticks] of sample(server.pid))
+    spent[name.split(" ")[0]] += (ticks - (before.get(name) ?? 0)) * perTick;
+  const { all, ...parts } = spent;
+  const load = Object.values(parts).reduce((rest, part) => rest - part, all);
+  return { ...figures, ...spent, load };
+};
