@@ -188,7 +188,11 @@ function checkDose(writes, stored, report) {
 async function checkFeed(workload, actor, doses, report) {
   const follower = workload.followers.get(actor);
   await follower.catchUp(workload.caller(actor), 1000);
-  if (!isDeepStrictEqual(follower.doses, new Map(doses.map((dose) => [dose.id, dose]))))
+  // A copy that came from the release lacks the newer members.
+  const isCopied = (dose) =>
+    follower.doses.has(dose.id) &&
+    isDeepStrictEqual(dose, { ...dose, ...follower.doses.get(dose.id) });
+  if (follower.doses.size !== doses.length || !doses.every(isCopied))
     report("the feed missed a change", actor);
 }
 
@@ -250,5 +254,6 @@ export async function check(workload) {
     if (await opens(workload, load.actor, report)) await checkLoad(workload, load, report);
   await checkStories(workload, report, count);
   await workload.orders.check(workload, report, count);
+  await workload.consumers.check(report, count);
   return { violations, checked };
 }

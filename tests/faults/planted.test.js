@@ -1,6 +1,6 @@
 // The checker is worth something only if it fails for a service that is wrong.
 import assert from "node:assert/strict";
-import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { long, root, run, scratch, times } from "../support/semel.js";
 import { trial } from "./trial.js";
@@ -67,6 +67,22 @@ const BUGS = {
     edits: [["service/proxy/keyed.c", ".hold = plan->holds", ".hold = false"]],
     caught: /the upstream ran twice/,
   },
+  "running a batch's calls on one key side by side": {
+    edits: [["service/http/rest_batch.c", "if (last) {", "if (last && false) {"]],
+    caught: /a batch ran out of order/,
+  },
+  "hashing keys unlike the release": {
+    edits: [["service/idempotency/envelope.c", '"replay-key"', '"claim-key"']],
+    caught: /is lost|two results/,
+  },
+  "a TypeScript client that skips its check": {
+    edits: [["clients/typescript/src/job.ts", "grant.attempt > 1", "grant.attempt < 1"]],
+    caught: /a job ran twice/,
+  },
+  "a Python client that skips its check": {
+    edits: [["clients/python/src/semel/_job.py", 'grant["attempt"] > 1', "False"]],
+    caught: /a job ran twice/,
+  },
 };
 
 test("each bug still has its place in the source", () => {
@@ -74,24 +90,30 @@ test("each bug still has its place in the source", () => {
     assert.equal(readFileSync(`${root}/${file}`, "utf8").split(before).length, 2, before);
 });
 
+/** One copy of the checkout serves every bug, so that each build is short. */
+const checkout = scratch("planted-");
+
+async function plant(t, edits) {
+  const isSource = (path) => path !== `${root}/build` && !/\/(node_modules|\.git)$/.test(path);
+  if (!existsSync(checkout)) cpSync(root, checkout, { recursive: true, filter: isSource });
+  for (const [file, before, after] of edits) {
+    const path = `${checkout}/${file}`;
+    writeFileSync(path, readFileSync(path, "utf8").replace(before, after));
+    t.after(() => writeFileSync(path, readFileSync(`${root}/${file}`)));
+  }
+  await run(`${checkout}/scripts/build`, ["release"]);
+  await run(`${checkout}/clients/typescript/compile`, []);
+}
+
 for (const [name, { edits, caught }] of Object.entries(BUGS)) {
   test(`the checker catches ${name}`, { skip: !long && "part of scripts/faults" }, async (t) => {
-    const copy = scratch("planted-");
-    cpSync(root, copy, {
-      recursive: true,
-      filter: (path) => path !== `${root}/build` && !/\/(node_modules|\.git)$/.test(path),
-    });
-    for (const [file, before, after] of edits) {
-      const source = readFileSync(`${copy}/${file}`, "utf8");
-      writeFileSync(`${copy}/${file}`, source.replace(before, after));
-    }
-    await run(`${copy}/scripts/build`, ["release"]);
-    const faults = times(20, () => "kill -9 of a replica");
-    const { violations } = await trial({
-      program: `${copy}/build/release/semel`,
+    await plant(t, edits);
+    const { violations } = await trial(t, {
+      program: `${checkout}/build/release/semel`,
+      checkout,
       seed: 2,
-      operations: 30000,
-      faults,
+      calls: 1500,
+      faults: times(20, () => "kill -9 of a replica"),
     });
     const telling = violations.filter((violation) => caught.test(violation));
     t.diagnostic(`${violations.length} violations, ${telling.length} of them like ${telling[0]}`);

@@ -1,6 +1,6 @@
 // Retrying clients that record every call and its answer.
 import { medication } from "../support/requests.js";
-import { client, Follower, insist, sleep, times, unique } from "../support/semel.js";
+import { client, Follower, insist, sleep, times, unique, until } from "../support/semel.js";
 import { Erasures } from "./erasures.js";
 import { Merges, MERGING_ACCOUNTS } from "./merges.js";
 
@@ -10,6 +10,8 @@ export const ACCOUNTS = times(8, (index) => `patient-${index}`);
 const DROPPED_SHARE = 0.01;
 const BATCHED_SHARE = 0.3;
 const BATCH_WINDOW_MS = 5;
+const BATCH_SIZE = 100;
+const CLIENTS = 32;
 const BUSY_KEY_PATIENCE_MS = 3000;
 
 export class Workload {
@@ -17,13 +19,18 @@ export class Workload {
   loads = [];
   stories = [];
   dropped = 0;
+  answered = 0;
   running = true;
+  loops = [];
+  /** Until the roll is over, clients send only what the release knows. */
+  batchedShare = 0;
   gathered = [];
+  turns = {};
   followers = new Map([...ACCOUNTS, ...MERGING_ACCOUNTS].map((actor) => [actor, new Follower()]));
 
   /** `replicas` is read at each call, so a restarted one is picked up. */
-  constructor(replicas, token, random, orders) {
-    Object.assign(this, { replicas, token, random, orders });
+  constructor(replicas, token, random, { orders, consumers }) {
+    Object.assign(this, { replicas, token, random, orders, consumers });
   }
 
   below = (limit) => Math.floor(this.random() * limit);
@@ -32,16 +39,22 @@ export class Workload {
     (...request) =>
       client(this.replicas[this.below(2)], this.token, actor)(...request);
 
-  /** A few dozen names are in use at any time, so that clients collide. */
-  hot = (prefix, pace) => `${prefix}${Math.floor(this.history.length / pace) + this.below(30)}`;
+  /** `width` names are in use at any time, each about `pace` times, so that clients collide. */
+  hot(prefix, pace, width = 30) {
+    this.turns[prefix] = (this.turns[prefix] ?? 0) + 1;
+    return `${prefix}${Math.floor(this.turns[prefix] / pace) + this.below(width)}`;
+  }
 
   /** Joins the next batch, and resolves to its own answer, with the batch and its place there. */
   gather = (body) =>
     new Promise((resolve) => {
-      if (this.gathered.push({ body, resolve }) === 1) setTimeout(this.flush, BATCH_WINDOW_MS);
+      const size = this.gathered.push({ body, resolve });
+      if (size === 1) this.window = setTimeout(this.flush, BATCH_WINDOW_MS);
+      if (size === BATCH_SIZE) this.flush();
     });
 
   flush = async () => {
+    clearTimeout(this.window);
     const [members, batch] = [this.gathered.splice(0), unique("batch-")];
     const calls = members.map(({ body }) => body);
     const whole = await this.caller("worker")("POST", "/idempotency/batch", { calls });
@@ -62,6 +75,7 @@ export class Workload {
     // The checker reads the answers to the others from those who asked.
     if (event.body) Object.assign(recorded, { data, batch, place });
     this.history.push(recorded);
+    this.answered += status > 0;
     this.dropped += dropped;
     if (!known && !dropped) await sleep(100);
     return { recorded, answer };
@@ -84,6 +98,7 @@ export class Workload {
   ) {
     for (let deadline; ;) {
       const { recorded, answer } = await this.#attempt({ actor }, () => call(...request));
+      if (!recorded.status && this.isAbandoned) return new Promise(() => {});
       if (!recorded.status) continue;
       const { status, data, json, headers } = answer;
       const code = answer.code ?? json?.code;
@@ -100,31 +115,33 @@ export class Workload {
     }
   }
 
-  op = (op, key, more, batched = !more?.waitMs && this.random() < BATCHED_SHARE) =>
-    this.send("worker", "/idempotency", { op, method: "job", key, ...more }, batched);
+  op = (op, key, more, share = this.batchedShare) => {
+    const batched = !more?.waitMs && this.random() < share;
+    return this.send("worker", "/idempotency", { op, method: "job", key, ...more }, batched);
+  };
 
   /** Never invalidated, so such a key may only ever have one result. */
-  async job() {
-    const key = this.hot("once-", 40);
+  async job(key = this.hot("once-", 12), share = this.batchedShare) {
+    const call = (op, more, own = share) => this.op(op, key, more, own);
     const claimToken = unique("token-");
     const luck = this.random();
-    if (luck < 0.1) return this.op("get", key);
-    if (luck < 0.13) return this.op("put", key, { result: claimToken, claimToken });
-    const claim = { claimToken, leaseMs: LEASE_MS, ...(luck < 0.2 && { waitMs: 50 }) };
-    if ((await this.op("claim", key, claim)).status !== 201) return;
+    if (luck < 0.1) return call("get");
+    if (luck < 0.13) return call("put", { result: claimToken, claimToken });
+    const claim = { claimToken, leaseMs: LEASE_MS, ...(luck < 0.2 && share < 1 && { waitMs: 50 }) };
+    if ((await call("claim", claim)).status !== 201) return;
     const fate = this.random();
     if (fate < 0.05) return;
-    if (fate < 0.2) return this.op("release", key, { claimToken });
-    if (fate < 0.4) await this.op("heartbeat", key, { claimToken });
+    if (fate < 0.2) return call("release", { claimToken });
+    if (fate < 0.4) await call("heartbeat", { claimToken });
     if (fate > 0.98) await sleep(LEASE_MS * 1.5);
     const put = { claimToken, result: claimToken };
-    if (fate < 0.7) return this.op("put", key, put);
-    await Promise.all([this.op("put", key, put, true), this.op("get", key, {}, true)]);
+    if (fate < 0.7 || !share) return call("put", put);
+    await Promise.all([call("put", put, 1), call("get", {}, 1)]);
   }
 
   /** A holder stalls under `hold`, and may wake up just as an operator looks and resolves. */
   async stall() {
-    const key = this.hot("held-", 60);
+    const key = this.hot("held-", 5);
     const claimToken = unique("token-");
     const claim = { claimToken, onLapse: "hold", leaseMs: HELD_LEASE_MS };
     const { status } = await this.op("claim", key, claim);
@@ -160,7 +177,7 @@ export class Workload {
   }
 
   dose() {
-    const externalId = this.hot("dose-", 150);
+    const externalId = this.hot("dose-", 20);
     const revision = this.below(3);
     return {
       medication: { externalId: "m" },
@@ -209,30 +226,48 @@ export class Workload {
   get hasVariety() {
     const stepsOf = (kind) =>
       this.stories.filter((story) => story instanceof kind).flatMap(({ steps }) => steps).length;
-    return stepsOf(Merges) >= 250 && stepsOf(Erasures) >= 120 && this.orders.keys.size >= 250;
+    const hasStories = stepsOf(Merges) >= 250 && stepsOf(Erasures) >= 120;
+    return hasStories && this.orders.keys.size >= 250 && this.consumers.haveEachDied;
   }
 
-  /** Resolves once `running` has been cleared and the clients have stopped. */
-  async start(clients) {
-    for (const actor of ACCOUNTS) await this.openAccount(actor);
-    const act = () => {
-      const luck = this.random();
-      if (luck < 0.58) return this.job();
-      if (luck < 0.72) return this.stall();
-      return luck < 0.85 ? this.churn() : this.record();
-    };
-    const wait = (actor) => () => this.followers.get(actor).catchUp(this.caller(actor), 50, 500);
-    const repeat = async (work) => {
+  #repeat(count, work) {
+    const loop = async () => {
       while (this.running) await work();
     };
-    const loops = [
-      ...times(clients, () => act),
-      ...times(4, () => () => this.tell(new Merges(this))),
-      ...times(2, () => () => this.tell(new Erasures(this))),
-      ...times(4, () => () => this.orders.place(this)),
-      ...MERGING_ACCOUNTS.map(wait),
-      () => this.follow(),
-    ];
-    await Promise.all(loops.map(repeat));
+    this.loops.push(...times(count, loop));
+  }
+
+  async start() {
+    for (const actor of ACCOUNTS) await this.openAccount(actor);
+    this.#repeat(CLIENTS, () => {
+      const luck = this.random();
+      if (luck < 0.14 && this.batchedShare) return this.stall();
+      if (luck < 0.72) return this.job();
+      return luck < 0.85 ? this.churn() : this.record();
+    });
+    this.#repeat(1, () => this.follow());
+    this.#repeat(1, () => this.consumers.offer());
+  }
+
+  /** Adds the clients that need this build on every replica. */
+  widen(crowd) {
+    this.batchedShare = BATCHED_SHARE;
+    this.#repeat(crowd, () => this.job(this.hot("crowd-", 8, crowd), 1));
+    this.#repeat(4, () => this.tell(new Merges(this)));
+    this.#repeat(2, () => this.tell(new Erasures(this)));
+    this.#repeat(4, () => this.orders.place(this));
+    for (const actor of MERGING_ACCOUNTS)
+      this.#repeat(1, () => this.followers.get(actor).catchUp(this.caller(actor), 50, 500));
+  }
+
+  /** Resolves once that many more calls have been answered. */
+  advance(calls) {
+    const goal = this.answered + calls;
+    return until(() => this.answered >= goal, "the service to resume");
+  }
+
+  stop() {
+    this.running = false;
+    return Promise.all(this.loops);
   }
 }

@@ -3,15 +3,13 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { query, seeded, Site, times, until } from "../support/semel.js";
-import { Broker } from "./crash/broker.js";
+import { Broker, PASSING } from "./crash/broker.js";
 import { LANGUAGES, ownDatabase, start } from "./examples.js";
 
 const SEED = Number(process.env.SEMEL_TEST_SEED ?? 1);
 const LEASE_MS = 3000;
 // Around the effect, after a check, and from outside wherever the worker happens to be.
 const POINTS = ["after", "before", "outside", "check"];
-// The last is how the signal of a check for an unknown outcome ends, on a machine that stalls.
-const PASSING = ["in_progress", "outcome_unknown", "claim_lost", "unavailable", "TimeoutError"];
 
 /** Some copies of a message travel together, and others far apart. */
 function deliveriesOf(count, lapses, random) {

@@ -11,22 +11,30 @@ export const LANGUAGES = [
   { name: "Python", program: "/usr/bin/python3", extension: "py" },
 ];
 
-export const folder = scratch("examples-");
-mkdirSync(`${folder}/node_modules`, { recursive: true });
-symlinkSync(`${root}/clients/typescript`, `${folder}/node_modules/semel-client`);
-symlinkSync(`${root}/tests/node_modules/pg`, `${folder}/node_modules/pg`);
+/** A user's project, which has the client packages of that checkout. */
+export function projectOf(checkout) {
+  const folder = scratch("examples-");
+  mkdirSync(`${folder}/node_modules`, { recursive: true });
+  symlinkSync(`${checkout}/clients/typescript`, `${folder}/node_modules/semel-client`);
+  symlinkSync(`${root}/tests/node_modules/pg`, `${folder}/node_modules/pg`);
+  return { folder, checkout };
+}
+
+const ownProject = projectOf(root);
+export const { folder } = ownProject;
 
 const copied = new Set();
 
 /** `path` has no extension. The child is killed when the test ends. */
-export function start(t, { program, extension }, path, args, variables) {
+export function start(t, { program, extension }, path, args, variables, project = ownProject) {
+  const { folder, checkout } = project;
   const source = resolve(root, `${path}.${extension}`);
   const copy = `${folder}/${basename(source)}`;
   if (!copied.has(copy) && source !== copy) copyFileSync(source, copy);
   copied.add(copy);
   const env = {
     PATH: process.env.PATH,
-    PYTHONPATH: `${root}/clients/python/src`,
+    PYTHONPATH: `${checkout}/clients/python/src`,
     PYTHONPYCACHEPREFIX: `${folder}/pycache`,
     ...variables,
   };

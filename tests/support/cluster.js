@@ -121,4 +121,9 @@ export class Cluster {
     this.signal("SIGKILL");
     await this.exited;
   }
+
+  async discard() {
+    await this.crash();
+    rmSync(this.data, { recursive: true, force: true });
+  }
 }

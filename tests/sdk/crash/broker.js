@@ -5,6 +5,16 @@ import { createInterface } from "node:readline";
 const IN_FLIGHT = 256;
 const REDELIVERY_MS = 1000;
 
+// The refusals that a later delivery gets past.
+// The last is how the signal of a check for an unknown outcome ends, on a machine that stalls.
+export const PASSING = [
+  "in_progress",
+  "outcome_unknown",
+  "claim_lost",
+  "unavailable",
+  "TimeoutError",
+];
+
 export class Broker {
   /** For each key, the results that its deliveries were acknowledged with. */
   results = new Map();
@@ -23,6 +33,13 @@ export class Broker {
 
   get isDrained() {
     return this.acknowledged === this.#deliveries.length;
+  }
+
+  /** The workers take turns to be first in line. */
+  offer(deliveries) {
+    const [first] = this.#workers;
+    if (this.#workers.delete(first)) this.#workers.add(first);
+    this.#redeliver(deliveries.map((delivery) => this.#deliveries.push(delivery) - 1));
   }
 
   attach(child, onAnswer) {

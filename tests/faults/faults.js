@@ -1,0 +1,101 @@
+// What goes wrong in a trial. Each fault ends with everything running again.
+import assert from "node:assert/strict";
+import { Link } from "../support/link.js";
+import { importOf, restoreOf } from "../support/requests.js";
+import { activateNewKey, rotateBeside } from "../support/rotation.js";
+import { sleep, until } from "../support/semel.js";
+import { TIMEOUT_MS } from "./replicas.js";
+
+const LOAD_ROWS = 600;
+// The stated 20 s in which a silent link's locks are free, and slack for a busy machine.
+const SILENCE_DEADLINE_MS = 30000;
+
+async function freeze(server, random) {
+  server.signal("SIGSTOP");
+  await sleep(TIMEOUT_MS * (0.5 + random()));
+  server.signal("SIGCONT");
+}
+
+export const FAULTS = {
+  "kill -9 of a replica": ({ replicas, workload }) => replicas.replace(workload.below(2), "kill"),
+  "frozen replica": ({ replicas, workload }) =>
+    freeze(replicas.running[workload.below(2)], workload.random),
+  async "crash of PostgreSQL"({ database, workload }) {
+    const victims = [database.primary, ...database.shardWorkers];
+    for (const victim of victims) {
+      await victim.crash();
+      await database.start(victim);
+      if (victim !== victims.at(-1)) await workload.advance(500);
+    }
+  },
+  "frozen PostgreSQL": ({ database, workload }) => freeze(database.primary, workload.random),
+  "promotion of the standby": ({ database }) => database.failOver(),
+  async "absent standby"({ database, workload }) {
+    await database.standby.crash();
+    await sleep(TIMEOUT_MS * (1 + workload.random()));
+    await database.start(database.standby);
+  },
+  "cut database connections": ({ database }) =>
+    database.primary.sql(
+      "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name LIKE 'semel%'",
+    ),
+  async "slow link"({ database, workload }) {
+    const link = database.links.get(database.primary);
+    link.delayMs = TIMEOUT_MS * (0.05 + 0.5 * workload.random());
+    await sleep(TIMEOUT_MS * 1.5);
+    link.delayMs = 0;
+  },
+  async "silent link"({ database: { primary, links }, workload }) {
+    const link = links.get(primary);
+    const statements = [/INSERT INTO record/, /INSERT INTO envelope/, /\bCOMMIT\b/];
+    await link.silenceAt(statements[workload.below(3)], "within");
+    link.silence();
+    // What has passed the link must reach the server before its clock is read.
+    await sleep(TIMEOUT_MS / 10);
+    const [{ now }] = await primary.sql("SELECT clock_timestamp()::text AS now");
+    const open = `SELECT FROM pg_stat_activity
+                  WHERE backend_type = 'client backend' AND xact_start < '${now}'`;
+    await until(async () => !(await primary.sql(open)).length, "the locks", SILENCE_DEADLINE_MS);
+    link.mend();
+  },
+  async "overlapping sweeps and reseals"({ replicas: { site } }) {
+    await activateNewKey(site);
+    // The reseals are killed after two seconds, finished or not.
+    const reseal = () => site.attemptFor(2000, "reseal");
+    const jobs = [site.attempt("gc"), site.attempt("gc"), reseal(), reseal()];
+    for (const { stderr } of await Promise.all(jobs)) assert.doesNotMatch(stderr, /will not open/);
+  },
+  // A third replica does the loads. Its link holds them open, with cells sealed, however small they are.
+  async "whole rotation beside an import and a restore"({ database, replicas, workload }) {
+    const { site } = replicas;
+    const link = await Link.open(database.fronts.get(database.primary).url);
+    const loader = await site.serve("--database-url", link.url, "--database-timeout-ms", 60000);
+    const loads = [];
+    for (const request of [importOf(LOAD_ROWS), restoreOf(LOAD_ROWS)]) {
+      const actor = await workload.openAccount();
+      const held = link.silenceAt(/INSERT INTO record/);
+      loads.push(workload.load(loader, actor, request, LOAD_ROWS));
+      await held;
+    }
+    await rotateBeside(site, link, database.primary.sql);
+    await Promise.all(loads);
+    await loader.stop();
+    link.close();
+  },
+};
+
+/** As docs/operations.md has it, with two faults while both releases serve. */
+export async function roll(world, calls) {
+  const { replicas, workload } = world;
+  const first = workload.below(2);
+  for (const step of [
+    () => replicas.site.semel("migrate"),
+    () => replicas.replace(first, "stop"),
+    () => FAULTS["cut database connections"](world),
+    () => FAULTS["frozen replica"](world),
+    () => replicas.replace(1 - first, "stop"),
+  ]) {
+    await workload.advance(calls);
+    await step();
+  }
+}

@@ -1,0 +1,39 @@
+// The two replicas of a trial, which begin as the last release and are rolled to this build.
+import { freePort } from "../support/cluster.js";
+import { startProxy } from "../support/proxy.js";
+import { buildRelease, releaseMissing } from "../support/release.js";
+import { launch, Site } from "../support/semel.js";
+
+export const TIMEOUT_MS = 1000;
+
+export class Replicas {
+  /** Each keeps its place here, and its port, when it is replaced. */
+  running = [];
+
+  /** In a checkout without the release, this build stands in for it. */
+  static async open(database, program, upstream) {
+    const older = await Site.fresh(database.url, releaseMissing ? program : await buildRelease());
+    const site = new Site(older.url, older.keyring, program);
+    const replicas = Object.assign(new Replicas(), { site, upstream });
+    site.tenant = older.tenant;
+    replicas.token = await older.token();
+    await database.distribute();
+    // The first replica reaches both servers by links.
+    replicas.flags = [];
+    for (const url of [database.urlByLinks, database.url]) {
+      const listen = ["--listen", `127.0.0.1:${await freePort()}`];
+      const flags = [...listen, "--database-url", url, "--database-timeout-ms", TIMEOUT_MS];
+      replicas.flags.push(flags);
+      replicas.running.push(await launch(older.program, ["serve", ...flags], older.options));
+    }
+    return replicas;
+  }
+
+  /** Ends one with "stop" or "kill", and starts this build in its place. */
+  async replace(index, how) {
+    await this.running[index][how]();
+    this.running[index] = await startProxy(this.site, this.upstream, this.flags[index]);
+  }
+
+  close = () => Promise.all(this.running.map((replica) => replica.stop()));
+}
