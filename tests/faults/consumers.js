@@ -6,7 +6,7 @@ import { query, sleep, times, until } from "../support/semel.js";
 
 const LEASE_MS = 3000;
 const COPIES = 3;
-const MESSAGES_A_TURN = 5;
+const MESSAGES_A_TURN = 3;
 const TURN_MS = 100;
 const MOST_UNANSWERED = 600;
 const FIRST_LIFETIME = 20;

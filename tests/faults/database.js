@@ -14,6 +14,7 @@ const SYNCHRONOUS = [
 const CITUS = [
   "--shared_preload_libraries=citus",
   "--citus.shard_count=8",
+  "--citus.node_conninfo=sslmode=disable",
   "--citus.recover_2pc_interval=1s",
   "--citus.enable_statistics_collection=off",
   "--max_connections=300",

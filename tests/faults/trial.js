@@ -1,5 +1,6 @@
 // Two replicas, a primary and its synchronous standby, under load, while things break.
-import { root, seeded, until } from "../support/semel.js";
+import assert from "node:assert/strict";
+import { binary, root, seeded, until } from "../support/semel.js";
 import { check } from "./checker.js";
 import { Consumers } from "./consumers.js";
 import { Database } from "./database.js";
@@ -7,6 +8,18 @@ import { FAULTS, roll } from "./faults.js";
 import { Orders } from "./orders.js";
 import { Replicas } from "./replicas.js";
 import { Workload } from "./workload.js";
+
+const SEEN = [
+  ...["batched", "resolved", "notResolvable", "jobs"],
+  ...["merge", "unmerge", "delete", "revive", "import", "erasure"],
+  ...["races", "late calls without effect", "orders replayed", "orders unknown"],
+];
+
+/** No violation, in a history that has had the chance of each. */
+export function assertSound({ violations, figures }) {
+  assert.deepEqual(violations.slice(0, 20), []);
+  for (const what of SEEN) assert.ok(figures[what], `no ${what}`);
+}
 
 function figuresOf({ history, dropped }) {
   const count = (picks) => history.filter(picks).length;
@@ -22,12 +35,13 @@ function figuresOf({ history, dropped }) {
 
 /**
  * Rolls from the release, and then injects the faults in turn, with `calls` answered calls before
- * each. `crowd` is the number of further clients, which send only batches.
+ * each. `crowd` is the number of further clients, which send only batches. `t.after` gets
+ * what must be done at the end.
  */
 export async function trial(t, options) {
-  const { program, seed, calls, faults, crowd = 0, topology = "plain", checkout = root } = options;
+  const { seed, calls, faults, crowd = 0, program = binary, checkout = root } = options;
   const random = seeded(seed);
-  const database = await Database.open(topology);
+  const database = await Database.open(process.env.SEMEL_TEST_TOPOLOGY ?? "plain");
   t.after(() => database.close());
   const orders = await Orders.open(random);
   t.after(() => orders.upstream.close());

@@ -10,7 +10,7 @@ export const ACCOUNTS = times(8, (index) => `patient-${index}`);
 const DROPPED_SHARE = 0.01;
 const BATCHED_SHARE = 0.3;
 const BATCH_WINDOW_MS = 5;
-const BATCH_SIZE = 100;
+const BATCH_SIZE = 200;
 const CLIENTS = 32;
 const BUSY_KEY_PATIENCE_MS = 3000;
 
