@@ -134,17 +134,13 @@ async function checkKeys(workload, report) {
       if (key.startsWith("churn-")) continue;
       checkOrder(events, reportKey);
       checkHolders(events, reportKey);
-      const { data, status } = await insist(workload.caller("worker"), "POST", "/idempotency", {
-        op: "get",
-        method: "job",
-        key,
-      });
+      const { data, status } = await insist(workload.gather, { op: "get", method: "job", key });
       if (status >= 500) reportKey("an acknowledged entry will not open");
       checkResult(events, data, reportKey);
       checkResolves(events, data, reportKey);
     }
   };
-  await Promise.all(times(16, work));
+  await Promise.all(times(400, work));
 }
 
 /** Each entry of a batch becomes a write of its own. Its status is undefined if it is unknown. */
