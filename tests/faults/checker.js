@@ -184,10 +184,14 @@ function checkDose(writes, stored, report) {
 async function checkFeed(workload, actor, doses, report) {
   const follower = workload.followers.get(actor);
   await follower.catchUp(workload.caller(actor), 1000);
-  // A copy that came from the release lacks the newer members.
-  const isCopied = (dose) =>
-    follower.doses.has(dose.id) &&
-    isDeepStrictEqual(dose, { ...dose, ...follower.doses.get(dose.id) });
+  const isCopied = (dose) => {
+    const copy = follower.doses.get(dose.id);
+    // A copy that came from the release lacks the newer members.
+    const isOlder = ACCOUNTS.includes(actor) && copy && !("utcOffset" in copy);
+    const { utcOffset, createdBy } = dose;
+    const newer = JSON.parse(JSON.stringify(isOlder ? { utcOffset, createdBy } : {}));
+    return isDeepStrictEqual(dose, { ...copy, ...newer });
+  };
   if (follower.doses.size !== doses.length || !doses.every(isCopied))
     report("the feed missed a change", actor);
 }

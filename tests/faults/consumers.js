@@ -63,6 +63,11 @@ export class Consumers {
     await sleep(TURN_MS);
   }
 
+  /** Until then, a worker may rightly refuse to work with its replica. */
+  noteRollIsOver() {
+    delete this.broker.refusals.server_outdated;
+  }
+
   async finish() {
     await until(() => this.broker.isDrained || this.failures.length, "the queue to drain");
     for (const worker of this.workers) worker.kill("SIGKILL");
@@ -71,7 +76,7 @@ export class Consumers {
   async check(report, count) {
     for (const failure of this.failures) report("a worker failed", failure);
     for (const code of Object.keys(this.broker.refusals))
-      if (![...PASSING, "server_outdated"].includes(code)) report("a good job was refused", code);
+      if (!PASSING.includes(code)) report("a good job was refused", code);
     const effects = await query(this.url, "SELECT key, array_agg(id) ids FROM effects GROUP BY 1");
     if (effects.length < this.messages) report("a job never ran", "the queue");
     for (const { key, ids } of effects) {

@@ -35,10 +35,12 @@ export const FAULTS = {
     await sleep(TIMEOUT_MS * (1 + workload.random()));
     await database.start(database.standby);
   },
-  "cut database connections": ({ database }) =>
-    database.primary.sql(
+  async "cut database connections"({ database }) {
+    const ended = await database.primary.sql(
       "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name LIKE 'semel%'",
-    ),
+    );
+    assert.ok(ended.length);
+  },
   async "slow link"({ database, workload }) {
     const link = database.links.get(database.primary);
     link.delayMs = TIMEOUT_MS * (0.05 + 0.5 * workload.random());
@@ -63,7 +65,9 @@ export const FAULTS = {
     // The reseals are killed after two seconds, finished or not.
     const reseal = () => site.attemptFor(2000, "reseal");
     const jobs = [site.attempt("gc"), site.attempt("gc"), reseal(), reseal()];
-    for (const { stderr } of await Promise.all(jobs)) assert.doesNotMatch(stderr, /will not open/);
+    const outcomes = await Promise.all(jobs);
+    for (const { stderr } of outcomes) assert.doesNotMatch(stderr, /will not open/);
+    assert.ok(!outcomes[0].code || !outcomes[1].code, outcomes[0].stderr);
   },
   // A third replica does the loads. Its link holds them open, with cells sealed, however small they are.
   async "whole rotation beside an import and a restore"({ database, replicas, workload }) {

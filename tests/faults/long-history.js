@@ -1,16 +1,18 @@
 // Trials that add up. Not under node:test, whose watch on every promise would halve their speed.
+import assert from "node:assert/strict";
 import { times } from "../support/semel.js";
 import { FAULTS } from "./faults.js";
 import { assertSound, trial } from "./trial.js";
 
 const { SEMEL_TEST_RUNS: runs = 24, SEMEL_TEST_SEED: firstSeed = 1 } = process.env;
+assert.ok(runs >= 1 && firstSeed >= 1, "SEMEL_TEST_RUNS and SEMEL_TEST_SEED are numbers from 1");
 const faults = times(2, () => Object.keys(FAULTS)).flat();
 
 const totals = {};
 for (const seed of times(Number(runs), (run) => Number(firstSeed) + run)) {
   const cleanups = [];
   const owner = { after: (cleanup) => cleanups.push(cleanup) };
-  const outcome = await trial(owner, { seed, calls: 10000, crowd: 1200, faults });
+  const outcome = await trial(owner, { seed, calls: 14000, crowd: 3000, faults });
   for (const cleanup of cleanups) await cleanup();
   console.log(`Seed ${seed}: ${JSON.stringify(outcome.figures)}`);
   assertSound(outcome);

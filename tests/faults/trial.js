@@ -53,13 +53,14 @@ export async function trial(t, options) {
   t.after(() => Object.assign(workload, { running: false, isAbandoned: true }));
 
   await workload.start();
-  await roll(world, Math.min(calls, 2000));
+  await roll(world, Math.min(calls, 1000));
   workload.widen(crowd);
-  for (const name of faults) {
-    await workload.advance(calls);
-    await FAULTS[name](world);
-  }
   await workload.advance(calls);
+  consumers.noteRollIsOver();
+  for (const name of faults) {
+    await FAULTS[name](world);
+    await workload.advance(calls);
+  }
   await until(() => workload.hasVariety, "the stories, orders and jobs");
   await workload.stop();
   await consumers.finish();

@@ -1,5 +1,5 @@
 // Retrying clients that record every call and its answer.
-import { medication } from "../support/requests.js";
+import { medication, put } from "../support/requests.js";
 import { client, Follower, insist, sleep, times, unique, until } from "../support/semel.js";
 import { Erasures } from "./erasures.js";
 import { Merges, MERGING_ACCOUNTS } from "./merges.js";
@@ -10,7 +10,7 @@ export const ACCOUNTS = times(8, (index) => `patient-${index}`);
 const DROPPED_SHARE = 0.01;
 const BATCHED_SHARE = 0.3;
 const BATCH_WINDOW_MS = 5;
-const BATCH_SIZE = 200;
+const BATCH_SIZE = 400;
 const CLIENTS = 32;
 const BUSY_KEY_PATIENCE_MS = 3000;
 
@@ -260,10 +260,15 @@ export class Workload {
       this.#repeat(1, () => this.followers.get(actor).catchUp(this.caller(actor), 50, 500));
   }
 
-  /** Resolves once that many more calls have been answered. */
-  advance(calls) {
+  /** Resolves once each replica has taken a result and a record, and `calls` more are answered. */
+  async advance(calls) {
     const goal = this.answered + calls;
-    return until(() => this.answered >= goal, "the service to resume");
+    const takes = (call, make) => async () =>
+      (await call(...make(unique("probe-")))).status === 201;
+    for (const replica of this.replicas)
+      for (const make of [put, medication])
+        await until(takes(client(replica, this.token, unique("probe-")), make), "each replica");
+    await until(() => this.answered >= goal, "the service to resume");
   }
 
   stop() {

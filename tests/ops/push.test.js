@@ -86,9 +86,9 @@ test(
 
 test("the manual's long poll hears of the medication", async () => {
   const site = Site.shared();
-  const [replica, TOKEN] = await Promise.all([site.serve(), site.token()]);
+  const [replica, SEMEL_TOKEN] = await Promise.all([site.serve(), site.token()]);
   const [, lines] = /```sh\n([^`]*)```/.exec(readFileSync(`${root}/docs/sync.md`, "utf8"));
-  const env = { ...process.env, SEMEL_URL: replica.url, TOKEN };
+  const env = { ...process.env, SEMEL_URL: replica.url, SEMEL_TOKEN };
   const { data } = JSON.parse(await run("sh", ["-ec", lines], { env }));
   assert.equal(data.changes[0].record.name, "Metformin");
   await replica.stop();

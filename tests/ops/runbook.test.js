@@ -17,7 +17,7 @@ after(() => replica.stop());
 
 async function newTenant() {
   const token = await Site.shared().token(WITH_CLAIMS);
-  const env = { PATH: process.env.PATH, SEMEL_URL: replica.url, TOKEN: token };
+  const env = { PATH: process.env.PATH, SEMEL_URL: replica.url, SEMEL_TOKEN: token };
   const follow = (page, from = "") => {
     const text = readFileSync(`${root}/docs/${page}`, "utf8");
     const blocks = [...text.slice(text.indexOf(from)).matchAll(/```sh\n([^`]*)```/g)];
