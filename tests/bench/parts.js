@@ -92,7 +92,9 @@ export async function rates({ seconds, rounds }) {
       ["dose", 1],
       ["batch", 500],
     ])
-      measurements[`semel ${workload} ${connections}`] = records({ workload, connections, each });
+      // wrk would take a whole round just to write 1,000 batches.
+      if (each === 1 || connections < 1000)
+        measurements[`semel ${workload} ${connections}`] = records({ workload, connections, each });
   Object.assign(results, await interleave(rounds, measurements));
   await close();
   return results;

@@ -3,6 +3,7 @@ import { BARE } from "./tools.js";
 
 const whole = (value) => Math.round(value).toLocaleString("en");
 const fine = (value) => (value >= 100 ? whole(value) : value.toPrecision(value >= 1 ? 3 : 2));
+const exact = (value) => (value >= 100 ? whole(value) : value.toPrecision(3));
 const table = (head, rows) =>
   [head, head.map(() => "---"), ...rows].map((row) => `| ${row.join(" | ")} |`).join("\n");
 
@@ -150,9 +151,9 @@ function targets({
 }) {
   const rows = [];
   const least = (name, value, goal) =>
-    rows.push([name, `at least ${goal}`, fine(value), value >= goal ? "met" : "**missed**"]);
+    rows.push([name, `at least ${goal}`, exact(value), value >= goal ? "met" : "**missed**"]);
   const most = (name, value, goal) =>
-    rows.push([name, `at most ${goal}`, fine(value), value <= goal ? "met" : "**missed**"]);
+    rows.push([name, `at most ${goal}`, exact(value), value <= goal ? "met" : "**missed**"]);
   if (rates) {
     const ratio = (name, figure) =>
       rates[`semel ${name}`][figure] / rates[`baseline ${name}`][figure];

@@ -2,11 +2,12 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { buildRelease, releaseMissing as skip } from "../support/release.js";
 import { dose, importOf, medication, put } from "../support/requests.js";
 import { cellsUnder, rotate } from "../support/rotation.js";
-import { binary, client, hold, insist, listAll, Site, until } from "../support/semel.js";
+import { binary, client, hold, insist, listAll, root, run, Site, until } from "../support/semel.js";
 
 const ROWS = 300;
 const PATIENCE_MS = 30000;
@@ -103,6 +104,35 @@ test("a replica of the release follows a rotation that this build makes", { skip
   await assertReplays(call, made);
   assert.equal((await call(...put("later"))).status, 201);
   assert.equal((await listAll(call, "/intakes")).length, ROWS + made.length / 2);
+});
+
+test("the manual's way back to the release, and on again, loses no write", { skip }, async (t) => {
+  const { site, token } = await released(t);
+  const old = new Site(site.url, site.keyring, await buildRelease());
+  const manual = readFileSync(`${root}/docs/operations.md`, "utf8");
+  const [back, onAgain] = manual.match(/^psql .*schema_migration.*/gm);
+  const made = [];
+  async function serveAndWrite(program) {
+    const replica = await program.serve();
+    t.after(() => replica.kill());
+    const call = client(replica, token);
+    await assertReplays(call, made);
+    for (const write of [put(`k${made.length}`), dose(made.length)])
+      made.push({ write, answer: await call(...write) });
+    assert.equal((await listAll(call, "/intakes")).length, ROWS + made.length / 2);
+    return call;
+  }
+
+  const newer = await serveAndWrite(site);
+  await rotate(site);
+  assert.notEqual((await old.attempt("gc")).code, 0);
+  await run("sh", ["-c", back], site.options);
+  await serveAndWrite(old);
+  await old.semel("gc");
+  await assertReplays(newer, made);
+  assert.notEqual((await site.attempt("migrate")).code, 0);
+  await run("sh", ["-c", onAgain], site.options);
+  await serveAndWrite(site);
 });
 
 test("a new column waits for an open transaction, and writes pass it", { skip }, async (t) => {
