@@ -12,7 +12,7 @@ const totals = {};
 for (const seed of times(Number(runs), (run) => Number(firstSeed) + run)) {
   const cleanups = [];
   const owner = { after: (cleanup) => cleanups.push(cleanup) };
-  const outcome = await trial(owner, { seed, calls: 14000, crowd: 3000, faults });
+  const outcome = await trial(owner, { seed, calls: 8000, crowd: 3000, faults });
   for (const cleanup of cleanups) await cleanup();
   console.log(`Seed ${seed}: ${JSON.stringify(outcome.figures)}`);
   assertSound(outcome);

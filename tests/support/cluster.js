@@ -42,7 +42,7 @@ export class Cluster {
       port: await freePort(),
     });
     cluster.url = `postgresql://semel@127.0.0.1:${cluster.port}/postgres`;
-    process.on("exit", () => cluster.signal("SIGKILL"));
+    process.on("exit", cluster.abandon);
     return cluster;
   }
 
@@ -56,6 +56,7 @@ export class Cluster {
     return this;
   }
 
+  abandon = () => this.signal("SIGKILL");
   sql = (text) => query(this.url, text);
 
   /** A new database, owned by a new role without privileges. Both are named `site.role`. */
@@ -124,6 +125,7 @@ export class Cluster {
 
   async discard() {
     await this.crash();
+    process.off("exit", this.abandon);
     rmSync(this.data, { recursive: true, force: true });
   }
 }
