@@ -32,7 +32,11 @@ export class Replicas {
   /** Ends one with "stop" or "kill", and starts this build in its place. */
   async replace(index, how) {
     await this.running[index][how]();
-    this.running[index] = await startProxy(this.site, this.upstream, this.flags[index]);
+    const start = () => startProxy(this.site, this.upstream, this.flags[index]);
+    // The links run in this process, whose garbage collector can outlast a connection's timeout.
+    this.running[index] = await start().catch((error) =>
+      /timeout expired/.test(error.message) ? start() : Promise.reject(error),
+    );
   }
 
   close = () => Promise.all(this.running.map((replica) => replica.stop()));
