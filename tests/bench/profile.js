@@ -15,6 +15,13 @@ function readTicks(path) {
   }
 }
 
+/** `stolen` is time in which a virtual machine's host ran something else. */
+export function machineTicks() {
+  const parts = readFileSync("/proc/stat", "utf8").split(/\s+/).slice(1, 9).map(Number);
+  const [, , , idle, awaitingDisk, , , stolen] = parts;
+  return { idle: idle + awaitingDisk, stolen, all: parts.reduce((sum, part) => sum + part) };
+}
+
 /** By process or thread and by its part, so that one that ends meanwhile is not subtracted. */
 function sample(pid) {
   const ticks = new Map();
@@ -27,12 +34,7 @@ function sample(pid) {
     if (Number(id) === pid) ticks.set("loop", user).set("loopKernel", kernel);
     else ticks.set(`workers ${id}`, user + kernel);
   }
-  const machine = readFileSync("/proc/stat", "utf8").split(/\s+/).slice(1, 9).map(Number);
-  const [, , , idle, awaitingDisk] = machine;
-  return ticks.set("idle", idle + awaitingDisk).set(
-    "all",
-    machine.reduce((sum, part) => sum + part),
-  );
+  return new Map([...ticks, ...Object.entries(machineTicks())]);
 }
 
 /** Adds microseconds for each call to a measurement's figures. `load` is whatever else ran. */
@@ -40,7 +42,7 @@ export const profiled = (server, measure) => async () => {
   const before = sample(server.pid);
   const figures = await measure();
   const perTick = TICK_US / (figures.requests ?? figures.jobs);
-  const spent = { all: 0, loop: 0, loopKernel: 0, workers: 0, database: 0, idle: 0 };
+  const spent = { all: 0, loop: 0, loopKernel: 0, workers: 0, database: 0, idle: 0, stolen: 0 };
   for (const [name, ticks] of sample(server.pid))
     spent[name.split(" ")[0]] += (ticks - (before.get(name) ?? 0)) * perTick;
   const { all, ...parts } = spent;

@@ -287,6 +287,7 @@ function profileTable({ peers, clients }) {
     workers: "Workers",
     database: "Database",
     idle: "Idle",
+    stolen: "Taken by the host",
     all: "In all",
   };
   const rows = [peers, clients]

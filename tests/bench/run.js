@@ -10,6 +10,7 @@ import { layouts } from "./layouts.js";
 import { account, growth, importing, rates, release, steady } from "./parts.js";
 import { peers } from "./peers.js";
 import { pipeline } from "./pipeline.js";
+import { machineTicks } from "./profile.js";
 import { proxy } from "./proxy.js";
 import { push } from "./push.js";
 import { chart, markdown } from "./report.js";
@@ -54,11 +55,15 @@ const NEXT_SEGMENT = "SELECT pg_logical_emit_message(false, '', ''), pg_switch_w
 for (const statement of [NEXT_SEGMENT.repeat(64), "CHECKPOINT"])
   await query(process.env.SEMEL_TEST_ADMIN_URL, statement);
 
+const atStart = machineTicks();
 const results = {};
 for (const name of positionals.length ? positionals : Object.keys(PARTS)) {
   console.error(`measuring ${name}`);
   results[PARTS[name].name] = await PARTS[name](options);
 }
+
+const atEnd = machineTicks();
+const stolenPercent = (100 * (atEnd.stolen - atStart.stolen)) / (atEnd.all - atStart.all);
 
 const [{ server_version: version }] = await query(
   process.env.SEMEL_TEST_ADMIN_URL,
@@ -66,7 +71,8 @@ const [{ server_version: version }] = await query(
 );
 const machine =
   `Measured on ${os.availableParallelism()} cores of an ${os.cpus()[0].model.trim()} with ${Math.round(os.totalmem() / 2 ** 30)} GiB, ` +
-  `PostgreSQL ${version.split(" ")[0]} and Node ${process.versions.node}. Medians of ${options.rounds} rounds of ${options.seconds} s.`;
+  `PostgreSQL ${version.split(" ")[0]} and Node ${process.versions.node}. Medians of ${options.rounds} rounds of ${options.seconds} s. ` +
+  `The machine's host took ${stolenPercent.toFixed(1)}% of its processor time.`;
 const text = markdown(machine, results);
 console.log(text);
 if (values.publish) {
