@@ -49,7 +49,7 @@ static inline char *buffer_extend(struct buffer *buffer, size_t size)
 static inline void buffer_add(struct buffer *buffer, struct bytes bytes)
 {
     char *added = buffer_extend(buffer, bytes.size);
-    if (bytes.data)
+    if (bytes.size)
         memcpy(added, bytes.data, bytes.size);
 }
 
