@@ -235,6 +235,13 @@ static PGconn *connect_to_server(const char *url)
     return PQconnectdbParams(names, values, 1);
 }
 
+/* PgBouncer greets each client as its server once greeted it, and libpq believes that. */
+static bool was_greeted_as_primary(const struct session *session)
+{
+    const char *is_standby = PQparameterStatus(session->pg, "in_hot_standby");
+    return is_standby && !strcmp(is_standby, "off");
+}
+
 static void probe(struct session *session, struct fault *fault)
 {
     int64_t patience_ms = session->settings->database_timeout_ms;
@@ -248,7 +255,11 @@ static void probe(struct session *session, struct fault *fault)
     session->round_trip_ms = monotonic_ms() - started;
     session->pooled = rows_integer(found, 0, PROBE_ROW_PID) != PQbackendPID(session->pg);
     session->sharded = rows_integer(found, 0, PROBE_ROW_IS_SHARDED);
-    if (session->pooled)
+    if (rows_integer(found, 0, PROBE_ROW_IS_STANDBY) && was_greeted_as_primary(session))
+        fault_note(fault, DB_DOWN,
+                   "the pooler takes a standby for the primary; restart each pooler after a "
+                   "failover");
+    if (session->pooled || fault->failure)
         return;
     session->backend = (struct backend){rows_integer(found, 0, PROBE_ROW_PID),
                                         rows_integer(found, 0, PROBE_ROW_STARTED_US)};

@@ -1,4 +1,4 @@
--- columns: probe_row pid, is_sharded, started_us
+-- columns: probe_row pid, is_sharded, is_standby, started_us
 -- columns: backend_row pid, started_us, changed_us, awaits_standby, is_stalled
 
 -- name: session_probe
@@ -6,6 +6,7 @@
 SELECT @probe_row
 FROM (SELECT pg_backend_pid() AS pid,
              EXISTS (SELECT FROM pg_extension WHERE extname = 'citus') AS is_sharded,
+             pg_is_in_recovery() AS is_standby,
              (SELECT (extract(epoch FROM backend_start) * 1000000)::bigint
               FROM pg_stat_get_activity(pg_backend_pid())) AS started_us) probe;
 

@@ -23,6 +23,7 @@ const CITUS = [
 const ON_WORKERS = ["enable_sort", "enable_seqscan", "enable_bitmapscan", "jit"].map(
   (name) => `--${name}=off`,
 );
+const POOLER = { server_login_retry: 1 };
 const IN_STEP = "SELECT FROM pg_stat_replication WHERE sync_state = 'sync' AND state = 'streaming'";
 
 const urlOf = (hosts) =>
@@ -46,7 +47,7 @@ export class Database {
     await database.start(database.standby);
     for (const cluster of [database.primary, database.standby]) {
       const pooled = topology === "pgbouncer";
-      const front = pooled ? await startPgbouncer(cluster.url, { server_login_retry: 1 }) : cluster;
+      const front = pooled ? await startPgbouncer(cluster.url, POOLER) : cluster;
       database.fronts.set(cluster, front);
       database.links.set(cluster, await Link.open(front.url));
     }
@@ -90,6 +91,17 @@ export class Database {
     await query(this.primary.url, "SELECT pg_promote()");
     await this.standby.follow(this.primary);
     await this.start(this.standby);
+    await this.#restartPoolers();
+  }
+
+  /** As docs/scaling.md asks after a failover. */
+  async #restartPoolers() {
+    for (const [cluster, front] of this.fronts) {
+      if (front === cluster) continue;
+      await front.stop();
+      const settings = { ...POOLER, listen_port: new URL(front.url).port };
+      this.fronts.set(cluster, await startPgbouncer(cluster.url, settings));
+    }
   }
 
   async close() {

@@ -1,6 +1,6 @@
 // Databases that are set up in other ways than the usual one.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { after, test } from "node:test";
 import { Cluster } from "../support/cluster.js";
 import { startPgbouncer } from "../support/pgbouncer.js";
@@ -126,4 +126,23 @@ test("a LATIN1 database holds any text, and text that it cannot look up is no 50
   const { code, stderr } = await site.attempt("token", "create", "--tenant", "薬", "--scope", "gc");
   assert.equal(code, 1);
   assert.match(stderr, /encoding/);
+});
+
+test("a standby that PgBouncer still calls the primary is refused, and the cause is named", async (t) => {
+  const demoted = await (await Cluster.create()).initialise();
+  t.after(() => demoted.discard());
+  const site = await demoted.site();
+  const list = (url) => site.attempt("token", "list", "--database-url", url);
+  const url = await pooled(t, site, { server_login_retry: 1 });
+  assert.equal((await list(url)).code, 0);
+
+  await demoted.crash();
+  writeFileSync(`${demoted.data}/standby.signal`, "");
+  await demoted.start();
+  const { code, stderr } = await list(url);
+  assert.equal(code, 1);
+  assert.match(stderr, /takes a standby for the primary; restart each pooler/);
+
+  const onPurpose = await list(`${site.url}?target_session_attrs=any`);
+  assert.equal(onPurpose.code, 0, onPurpose.stderr);
 });
