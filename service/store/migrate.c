@@ -117,8 +117,8 @@ static char *build_indexes(struct db *db, const char *schema)
     struct index index;
     for (const struct migration_step *step = migration_steps; step->version; step++)
         if (read_index(step, &index) && !build_index(db, schema, &index))
-            return memory_format("the index %s is not built yet, and the next start goes on with "
-                                 "it: %s",
+            return memory_format("cannot check or build the index %s, and the next start goes on "
+                                 "with it: %s",
                                  index.name, db_failure(db) ? db_error(db) : "it takes too long");
     return NULL;
 }
