@@ -133,7 +133,8 @@ test("many bodies of the largest size are served or refused, and small ones stil
 const tokens = [];
 while (tokens.length < 4) tokens.push(await site.token());
 const WIDTH = long ? 200 : 8;
-const WAITERS = long ? 7000 : 40;
+// Close to all the places that four tokens may hold.
+const WAITERS = long ? 6800 : 40;
 
 const bytesFor = (actor, request) =>
   tokens.map((own) => {
