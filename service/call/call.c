@@ -3,6 +3,11 @@
 #include "base/log.h"
 #include "base/metrics.h"
 
+enum {
+    UNCOUNTED_ROW_BYTES = 1 << 20, /* The workers are few, so this much each adds up to little. */
+    COST_PER_ROW_BYTE = 4,
+};
+
 /* Only the log and the metrics see it, where a 5xx would count as a fault of the service. */
 static const struct problem client_gone = {"client_gone", 499, false, "The client has gone."};
 
@@ -35,6 +40,12 @@ bool call_allows(const struct call *call, enum scope scope)
 struct service *call_service(const struct call *call)
 {
     return call->exchange->service;
+}
+
+bool call_has_room_for(const struct call *call, size_t stored_bytes)
+{
+    return stored_bytes <= UNCOUNTED_ROW_BYTES ||
+           exchange_reserve(call->exchange, stored_bytes * COST_PER_ROW_BYTE);
 }
 
 bool call_is_abandoned(const struct call *call)

@@ -44,6 +44,10 @@ bool call_allows(const struct call *call, enum scope scope);
 struct service *call_service(const struct call *call);
 void call_note_issues(struct call *call, const json_t *issues);
 
+/* Counts what stored rows of that size will take once they are opened and shown. False, with
+ * nothing counted, if the buffer budget has no room: answer "unavailable". */
+bool call_has_room_for(const struct call *call, size_t stored_bytes);
+
 /* Whether the client has gone or the replica is stopping. */
 bool call_is_abandoned(const struct call *call);
 

@@ -59,6 +59,13 @@ struct writes {
     size_t size;
 };
 
+static void report_decision(struct attempt *attempt)
+{
+    struct ticket *ticket = ticket_of(attempt);
+    if (ticket->on_decision)
+        ticket->on_decision(ticket);
+}
+
 /* Decides the first jobs, and returns the rest. */
 static struct job *decide_some(struct job *jobs, struct db *db, struct vault *vault,
                                struct writes *writes)
@@ -79,15 +86,15 @@ static struct job *decide_some(struct job *jobs, struct db *db, struct vault *va
         assumed++;
     if (assumed < count) {
         enum novelty before = last.keys;
-        last = envelope_read(db, vault, attempts, count);
+        last = envelope_read(db, vault, attempts, count, report_decision);
         if (last.keys == KEYS_UNTRIED)
             last.keys = before;
     }
 
     for (size_t i = 0; i < count; i++) {
         struct ticket *ticket = ticket_of(attempts[i]);
-        if (ticket->on_decision)
-            ticket->on_decision(ticket);
+        if (assumed == count)
+            report_decision(attempts[i]);
         if (attempts[i]->decision.writes) {
             writes->attempts[writes->count++] = attempts[i];
             writes->size += attempt_payload(attempts[i]).size;

@@ -119,7 +119,7 @@ static void fail_all(struct attempt **attempts, size_t count)
 }
 
 struct reading envelope_read(struct db *db, struct vault *vault, struct attempt **attempts,
-                             size_t count)
+                             size_t count, void (*on_decision)(struct attempt *attempt))
 {
     auto_columns keys = {0};
     auto_rows rows = NULL;
@@ -144,6 +144,8 @@ struct reading envelope_read(struct db *db, struct vault *vault, struct attempt 
         decide(attempts[i], vault, &keyed, reading.clock_us);
         if (!attempts[i]->decision.continues && reading.keys != KEYS_USED)
             reading.keys = attempts[i]->has_row ? KEYS_USED : KEYS_NEW;
+        if (on_decision)
+            on_decision(attempts[i]);
     }
     return reading;
 }
@@ -268,7 +270,7 @@ bool envelope_was_taken(const struct db *db)
 void envelope_settle(struct db *db, struct vault *vault, struct attempt *attempt)
 {
     do {
-        envelope_read(db, vault, &attempt, 1);
+        envelope_read(db, vault, &attempt, 1, NULL);
         if (!attempt->decision.writes)
             return;
         db_begin(db, SETTLE_LOCK_WAIT_MS);

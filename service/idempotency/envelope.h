@@ -54,9 +54,10 @@ struct reading {
     int64_t finished_us;
 };
 
-/* Reads the rows and decides each attempt. */
+/* Reads the rows and decides each attempt. `on_decision` may be NULL. It gets each before the next
+ * one's result is opened, so it can free one for which there is no room. */
 struct reading envelope_read(struct db *db, struct vault *vault, struct attempt **attempts,
-                             size_t count);
+                             size_t count, void (*on_decision)(struct attempt *attempt));
 
 /* Saves a round trip while keys keep turning out new: decides the attempt as if it had no row, by
  * the clock of the last reading, carried forward. That is safe because the insert then applies only

@@ -58,7 +58,7 @@ bool transaction_keep(struct transaction *transaction, struct db *db)
     struct call *call = transaction->call;
     struct attempt *attempt = &transaction->kept.attempt;
     /* Read only now, so that the answer's time to live starts when the work ends. */
-    envelope_read(db, call_service(call)->vault, &attempt, 1);
+    envelope_read(db, call_service(call)->vault, &attempt, 1, NULL);
     if (attempt->decision.verdict != VERDICT_STORED) {
         outcome_fail(&call->outcome, &problem_unavailable);
         return false;

@@ -80,7 +80,7 @@ static void read_keys(struct group *group)
         if (reads_key_now(submission))
             attempts[count++] = &kept_of(submission)->attempt;
     if (count)
-        envelope_read(group->db, group->vault, attempts, count);
+        envelope_read(group->db, group->vault, attempts, count, NULL);
     if (!db_sync(group->db))
         return;
     foreach_open(group, submission) {
@@ -99,6 +99,19 @@ static void fail(struct submission *submission, const struct problem *problem, e
     submission->fate = fate;
 }
 
+/* A small batch can name many large records. Whatever is large has a transaction to itself. */
+static void require_room(struct group *group, const struct fetch *fetch)
+{
+    size_t size = rows_size(fetch->by_hash) + rows_size(fetch->by_id);
+    foreach_open(group, submission) {
+        if (group->count > 1 || submission->ledger->discarded ||
+            call_has_room_for(submission->call, size))
+            continue;
+        submission->ledger->discarded = true;
+        fail(submission, &problem_unavailable, FATE_ANSWERED);
+    }
+}
+
 static void lock_and_fetch(struct group *group, int64_t lock_wait_ms)
 {
     auto_rows locked = NULL;
@@ -107,6 +120,7 @@ static void lock_and_fetch(struct group *group, int64_t lock_wait_ms)
     ledgers_send_fetch(group->ledgers, &fetch);
     read_keys(group);
     locks_finish(group->ledgers, locked);
+    require_room(group, &fetch);
     ledgers_finish_fetch(group->ledgers, &fetch);
     prepare(group, true);
     ledgers_fetch(group->ledgers);

@@ -278,7 +278,7 @@ static void look_up_key(struct job *job, struct db *db)
     struct submission *submission = (struct submission *)job;
     struct service *service = call_service(submission->call);
     struct kept *kept = &submission->transaction.kept;
-    envelope_read(db, service->vault, &(struct attempt *){&kept->attempt}, 1);
+    envelope_read(db, service->vault, &(struct attempt *){&kept->attempt}, 1, NULL);
     if (kept->attempt.decision.writes && submission->clash)
         kept->attempt.decision = (struct decision){submission->clash};
     if (kept_answers(kept, submission->call, db))

@@ -15,6 +15,15 @@ static void refuse_cursor(struct call *call, const char *name)
                          "Not a cursor that this route gave for this account.");
 }
 
+/* False after failing the call. */
+static bool require_room(struct call *call, const struct rows *page)
+{
+    bool has_room = call_has_room_for(call, rows_size(page));
+    if (!has_room)
+        outcome_fail(&call->outcome, &problem_unavailable);
+    return has_room;
+}
+
 void reads_one(struct call *call, struct ledger *ledger)
 {
     const struct record *record =
@@ -53,6 +62,8 @@ void reads_list(struct call *call, struct ledger *ledger)
     auto_rows rows =
         browse_list(ledger, &(struct listing){kind, call->args, cursor.size ? &after : NULL, 0,
                                               (int64_t)most + 1});
+    if (!require_room(call, rows))
+        return;
     json_t *records = json_array();
     size_t row = 0;
     for (; row < rows_count(rows) && row < most && json_array_size(records) < limit; row++) {
@@ -98,6 +109,8 @@ void reads_feed(struct call *call, struct ledger *ledger)
         return;
     }
     auto_rows rows = browse_changes(ledger, NULL, reached, (int64_t)limit + 1);
+    if (!require_room(call, rows))
+        return;
     json_t *changes = json_array();
     for (size_t row = 0; row < rows_count(rows) && row < limit; row++) {
         const struct record *record = ledger_read_row(ledger, rows, row);

@@ -80,6 +80,11 @@ size_t rows_count(const struct rows *rows)
     return rows ? (size_t)PQntuples((const PGresult *)rows) : 0;
 }
 
+size_t rows_size(const struct rows *rows)
+{
+    return PQresultMemorySize((const PGresult *)rows);
+}
+
 struct bytes rows_bytes(const struct rows *rows, size_t row, int column)
 {
     const PGresult *result = (const PGresult *)rows;

@@ -63,6 +63,9 @@ struct rows;
 
 size_t rows_count(const struct rows *rows);
 
+/* The bytes of memory that it takes. */
+size_t rows_size(const struct rows *rows);
+
 /* Borrowed, followed by a NUL, and absent for NULL. */
 struct bytes rows_bytes(const struct rows *rows, size_t row, int column);
 

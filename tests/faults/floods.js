@@ -15,7 +15,7 @@ async function must(call, ...request) {
 
 const post = (target, body) => ({ verb: "POST", target, body: JSON.stringify(body) });
 const claim = (op, key, more) => ({ op, method: "flood", key: `k${key}`, ...more });
-const reading = (number, more) => ({
+export const reading = (number, more) => ({
   externalId: number,
   type: "weight",
   value: number,
@@ -24,12 +24,13 @@ const reading = (number, more) => ({
   ...more,
 });
 
+export const LARGEST = { note: "n".repeat(8192), metadata: { text: "m".repeat(16000) } };
+
 /** A page of records with the longest note and metadata. */
 async function stockLargeRecords(call) {
-  const large = { note: "n".repeat(8192), metadata: { text: "m".repeat(16000) } };
   for (let done = 0; done < ENTRIES; done += PIECE)
     await must(call, "POST", "/ingest/measurements", {
-      entries: times(PIECE, (i) => reading(done + i, large)),
+      entries: times(PIECE, (i) => reading(done + i, LARGEST)),
     });
 }
 

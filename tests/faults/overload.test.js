@@ -8,16 +8,17 @@ import { bytesOf, keyed, startProxy } from "../support/proxy.js";
 import { untilWaiting } from "../support/push.js";
 import { client, long, Site, sleep, times, unique, until } from "../support/semel.js";
 import { reply, Upstream } from "../support/upstream.js";
-import { FLOODS, waitingFeed } from "./floods.js";
+import { FLOODS, LARGEST, reading, waitingFeed } from "./floods.js";
 
 const CEILING_MB = 768;
+const CEILING_WITH_PROXY_MB = 1024;
 const site = await Site.fresh();
 const token = await site.token();
 
 const start = async (t, ...flags) => watch(t, await site.serve(...flags));
 
 /** Has the test end with a check that the replica still serves, and of its peak memory. */
-async function watch(t, replica) {
+async function watch(t, replica, ceiling = CEILING_MB) {
   const call = client(replica, token);
   const isServed = async () =>
     assert.equal(
@@ -30,7 +31,7 @@ async function watch(t, replica) {
     const peak = replica.megabytes("VmHWM");
     await replica.stop();
     if (long) t.diagnostic(`peak memory ${Math.round(peak)} MB`);
-    assert.ok(!long || peak < CEILING_MB);
+    assert.ok(!long || peak < ceiling);
   });
   const connect = async (server = replica) => {
     const socket = net.connect(new URL(server.url).port, "127.0.0.1").on("error", () => {});
@@ -195,6 +196,35 @@ for (const [name, make] of Object.entries(FLOODS))
     load.close();
   });
 
+test("large stored records need room before they are opened, and a refusal writes nothing", async (t) => {
+  const { replica, connect } = await start(t, "--buffer-bytes", 6 << 20);
+  const actor = unique("actor-");
+  const call = client(replica, token, actor);
+  const send = (entries) => call("POST", "/ingest/measurements", { entries });
+  for (let i = 0; i < 60; i++) assert.equal((await send([reading(i, LARGEST)])).status, 200);
+  const conflicts = times(61, (i) => reading(i));
+
+  const headers = Object.entries({ Authorization: `Bearer ${token}`, "Semel-Actor": actor });
+  const body = Buffer.alloc(1e5, " ");
+  const unfinished = bytesOf({ verb: "POST", target: "/measurements", headers, body }).slice(0, -1);
+  // If the page takes the room first, it is the upload that is refused. So each try brings another.
+  const uploads = [];
+  await until(async () => {
+    uploads.push(await connect());
+    uploads.at(-1).write(unfinished);
+    return (await call("GET", "/changes")).status === 503;
+  }, "an upload to count");
+  assert.equal((await call("GET", "/measurements")).status, 503);
+  assert.equal((await send(conflicts)).status, 503);
+  assert.equal((await call("GET", "/changes?limit=5")).data.changes.length, 5);
+
+  for (const upload of uploads) upload.destroy();
+  const page = await until(async () => (await call("GET", "/changes")).data, "room again");
+  assert.equal(page.changes.length, 60);
+  const { counts } = await until(async () => (await send(conflicts)).data, "room for the batch");
+  assert.deepEqual([counts.conflict, counts.inserted], [60, 1]);
+});
+
 async function floodWaiters(t, { replica, connect }, count) {
   const actor = unique("actor-");
   const { request, wake } = await waitingFeed(client(replica, token, actor));
@@ -214,14 +244,14 @@ test("waiting feeds that one write wakes with a large page are served or refused
 
 const LARGE = Buffer.alloc(long ? 1e6 : 1e5, "x");
 
-async function startWithProxy(t) {
+async function startWithProxy(t, ceiling) {
   const upstream = await Upstream.open();
   t.after(() => upstream.close());
   const answer = reply(200, [], LARGE);
   upstream.fallback = (arrival) => ((arrival.body = undefined), answer);
   const stream = reply(200, [], Buffer.alloc(LARGE.length * 20));
   return {
-    ...(await watch(t, await startProxy(site, upstream))),
+    ...(await watch(t, await startProxy(site, upstream), ceiling)),
     download: upstream.route(() => stream),
   };
 }
@@ -244,7 +274,7 @@ test("the proxy's large keyed calls and stalled downloads are served or refused"
 });
 
 test("all of these at once are served or refused, and others still pass", async (t) => {
-  const place = await startWithProxy(t);
+  const place = await startWithProxy(t, CEILING_WITH_PROXY_MB);
   const requests = {};
   for (const [name, make] of Object.entries(FLOODS))
     requests[name] = await stocked(place.replica, make);

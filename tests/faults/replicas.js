@@ -35,7 +35,9 @@ export class Replicas {
     const start = () => startProxy(this.site, this.upstream, this.flags[index]);
     // The links run in this process, whose garbage collector can outlast a replica's timeouts.
     this.running[index] = await start().catch((error) =>
-      /timeout expired|did not answer in time/.test(error.message) ? start() : Promise.reject(error),
+      /timeout expired|did not answer in time/.test(error.message)
+        ? start()
+        : Promise.reject(error),
     );
   }
 
