@@ -157,6 +157,9 @@ static void answer_refusal(struct request *request)
 static bool charge_reply(struct request *request)
 {
     size_t size = request->exchange.reply.body.size;
+    /* A page has changed nothing, so it can be refused if too many lie unread already. */
+    if (request->reserved && !request->received)
+        request_charge(request, 0, PACE_CLIENT);
     /* A small one holds nothing, or the refusals of others would keep a large body from its turn.
      */
     size_t held = size <= SMALL_BYTES ? 0 : request->charge.bytes;

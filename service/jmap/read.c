@@ -80,6 +80,7 @@ void jmap_get(struct call *call, struct ledger *ledger)
     }
     json_array_foreach(ids, index, item)
         ledger_want_id(ledger, json_text(item));
+    ledger->payer = call;
     ledger_fetch(ledger);
 
     json_auto_t *seen = json_object();

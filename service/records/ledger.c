@@ -1,6 +1,7 @@
 #include "records/ledger.h"
 
 #include "base/instant.h"
+#include "call/call.h"
 #include "records/row.h"
 
 #include <search.h>
@@ -51,7 +52,7 @@ void ledger_close(struct ledger *ledger)
 
 const struct problem *ledger_fault(const struct ledger *ledger)
 {
-    if (db_failure(ledger->db))
+    if (db_failure(ledger->db) || ledger->lacks_room)
         return &problem_unavailable;
     return ledger->unsealable ? &problem_unseal_failed : NULL;
 }
@@ -164,7 +165,7 @@ void ledgers_send_fetch(struct ledgers ledgers, struct fetch *fetch)
 static struct ledger *finder_of(struct ledgers ledgers, const struct rows *rows, size_t row)
 {
     struct ledger *ledger = &ledgers.items[rows_integer(rows, row, FOUND_ROW_PLACE)];
-    return ledger->discarded ? NULL : ledger;
+    return ledger->discarded || ledger->lacks_room ? NULL : ledger;
 }
 
 /* An index holds good if the record that changed last is still there. Otherwise the account has
@@ -229,6 +230,10 @@ void ledgers_finish_fetch(struct ledgers ledgers, struct fetch *fetch)
 {
     if (fetch->named)
         finish_names(ledgers, fetch->named);
+    struct ledger *first = ledgers.items;
+    if (first->payer && !first->discarded &&
+        !call_has_room_for(first->payer, rows_size(fetch->by_hash) + rows_size(fetch->by_id)))
+        first->lacks_room = true;
     for (size_t row = 0; row < rows_count(fetch->by_hash); row++) {
         struct ledger *ledger = finder_of(ledgers, fetch->by_hash, row);
         const char *hash = rows_bytes(fetch->by_hash, row, FOUND_ROW_HASH).data;

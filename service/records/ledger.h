@@ -19,10 +19,13 @@ struct binding {
     struct record *record; /* NULL if it names none. Meaningful after the next fetch. */
 };
 
+struct call;
+
 struct ledger {
     struct db *db;
     struct vault *vault;
     struct name_cache *name_cache; /* May be NULL. */
+    const struct call *payer;      /* May be NULL. A fetch that it has no room for is a fault. */
     struct digest account;
     int64_t now;
 
@@ -42,6 +45,7 @@ struct ledger {
 
     /* Private. */
     bool unsealable;
+    bool lacks_room;
     void *records;
     void *bindings;
     struct buffer wanted_hashes;

@@ -52,6 +52,8 @@ static void open_ledgers(struct group *group)
             ledger_init(ledger, group->db, group->vault, &call->account);
             ledger->name_cache = call_service(call)->names;
             ledger->is_shared = group->count > 1;
+            /* Calls that share name few records, and a long job forgets them as it goes. */
+            ledger->payer = ledger->is_shared || call->method->write->run ? NULL : call;
         }
         submission_reset(submission);
         submission->ledger = ledger;
@@ -99,19 +101,6 @@ static void fail(struct submission *submission, const struct problem *problem, e
     submission->fate = fate;
 }
 
-/* A small batch can name many large records. Whatever is large has a transaction to itself. */
-static void require_room(struct group *group, const struct fetch *fetch)
-{
-    size_t size = rows_size(fetch->by_hash) + rows_size(fetch->by_id);
-    foreach_open(group, submission) {
-        if (group->count > 1 || submission->ledger->discarded ||
-            call_has_room_for(submission->call, size))
-            continue;
-        submission->ledger->discarded = true;
-        fail(submission, &problem_unavailable, FATE_ANSWERED);
-    }
-}
-
 static void lock_and_fetch(struct group *group, int64_t lock_wait_ms)
 {
     auto_rows locked = NULL;
@@ -120,7 +109,9 @@ static void lock_and_fetch(struct group *group, int64_t lock_wait_ms)
     ledgers_send_fetch(group->ledgers, &fetch);
     read_keys(group);
     locks_finish(group->ledgers, locked);
-    require_room(group, &fetch);
+    /* A call that its key has answered needs none of its records opened. */
+    if (group->count == 1 && group->submissions[0]->fate != FATE_OPEN)
+        group->ledgers.items->discarded = true;
     ledgers_finish_fetch(group->ledgers, &fetch);
     prepare(group, true);
     ledgers_fetch(group->ledgers);

@@ -4,6 +4,8 @@
 #include "records/single.h"
 #include "records/snapshot.h"
 
+#include <sys/param.h>
+
 enum {
     DEFAULT_LIMIT = 100,
     SIFTED_ROWS = BATCH_LIMIT, /* How many a page reads in search of one source's records. */
@@ -15,10 +17,11 @@ static void refuse_cursor(struct call *call, const char *name)
                          "Not a cursor that this route gave for this account.");
 }
 
-/* False after failing the call. */
-static bool require_room(struct call *call, const struct rows *page)
+/* For `limit` of the page's rows. False after failing the call. */
+static bool require_room(struct call *call, const struct rows *page, size_t limit)
 {
-    bool has_room = call_has_room_for(call, rows_size(page));
+    size_t count = rows_count(page);
+    bool has_room = !count || call_has_room_for(call, rows_size(page) / count * MIN(limit, count));
     if (!has_room)
         outcome_fail(&call->outcome, &problem_unavailable);
     return has_room;
@@ -62,15 +65,17 @@ void reads_list(struct call *call, struct ledger *ledger)
     auto_rows rows =
         browse_list(ledger, &(struct listing){kind, call->args, cursor.size ? &after : NULL, 0,
                                               (int64_t)most + 1});
-    if (!require_room(call, rows))
+    if (!require_room(call, rows, limit))
         return;
     json_t *records = json_array();
     size_t row = 0;
     for (; row < rows_count(rows) && row < most && json_array_size(records) < limit; row++) {
-        const struct record *record = ledger_read_row(ledger, rows, row);
+        struct record *record = ledger_read_row(ledger, rows, row);
         json_auto_t *shown = record ? record_present(record) : NULL;
         if (shown && (!source || json_equal(source, json_object_get(shown, kind->source_field))))
             json_array_append(records, shown);
+        else if (record)
+            ledger_drop(ledger, record);
     }
     auto_buffer next = {0};
     if (row < rows_count(rows)) {
@@ -109,7 +114,7 @@ void reads_feed(struct call *call, struct ledger *ledger)
         return;
     }
     auto_rows rows = browse_changes(ledger, NULL, reached, (int64_t)limit + 1);
-    if (!require_room(call, rows))
+    if (!require_room(call, rows, limit))
         return;
     json_t *changes = json_array();
     for (size_t row = 0; row < rows_count(rows) && row < limit; row++) {

@@ -6,7 +6,7 @@ import net from "node:net";
 import { test } from "node:test";
 import { bytesOf, keyed, startProxy } from "../support/proxy.js";
 import { untilWaiting } from "../support/push.js";
-import { client, long, Site, sleep, times, unique, until } from "../support/semel.js";
+import { client, hold, long, Site, sleep, times, unique, until } from "../support/semel.js";
 import { reply, Upstream } from "../support/upstream.js";
 import { FLOODS, LARGEST, reading, waitingFeed } from "./floods.js";
 
@@ -201,7 +201,8 @@ test("large stored records need room before they are opened, and a refusal write
   const actor = unique("actor-");
   const call = client(replica, token, actor);
   const send = (entries) => call("POST", "/ingest/measurements", { entries });
-  for (let i = 0; i < 60; i++) assert.equal((await send([reading(i, LARGEST)])).status, 200);
+  const ids = [];
+  for (let i = 0; i < 60; i++) ids.push((await send([reading(i, LARGEST)])).data.entries[0].id);
   const conflicts = times(61, (i) => reading(i));
 
   const headers = Object.entries({ Authorization: `Bearer ${token}`, "Semel-Actor": actor });
@@ -217,6 +218,20 @@ test("large stored records need room before they are opened, and a refusal write
   assert.equal((await call("GET", "/measurements")).status, 503);
   assert.equal((await send(conflicts)).status, 503);
   assert.equal((await call("GET", "/changes?limit=5")).data.changes.length, 5);
+  assert.equal((await call("GET", "/measurements?limit=1&source=api")).data.records.length, 1);
+
+  const accountId = `a${Buffer.from(actor).toString("base64url")}`;
+  const { json } = await call("POST", "/jmap", {
+    using: ["urn:ietf:params:jmap:core", "https://semel.example/jmap/records"],
+    methodCalls: [["Measurement/get", { accountId, ids, properties: ["value"] }, "0"]],
+  });
+  assert.equal(json.methodResponses[0][1].type, "serverUnavailable");
+
+  const lock = await hold(site.url, "SELECT FROM account FOR UPDATE");
+  const blocked = send(conflicts);
+  await sleep(300);
+  await lock.end();
+  assert.equal((await blocked).status, 503);
 
   for (const upload of uploads) upload.destroy();
   const page = await until(async () => (await call("GET", "/changes")).data, "room again");
