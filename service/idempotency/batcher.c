@@ -89,12 +89,13 @@ static struct job *decide_some(struct job *jobs, struct db *db, struct vault *va
         last = envelope_read(db, vault, attempts, count, report_decision);
         if (last.keys == KEYS_UNTRIED)
             last.keys = before;
+    } else {
+        for (size_t i = 0; i < count; i++)
+            report_decision(attempts[i]);
     }
 
     for (size_t i = 0; i < count; i++) {
         struct ticket *ticket = ticket_of(attempts[i]);
-        if (assumed == count)
-            report_decision(attempts[i]);
         if (attempts[i]->decision.writes) {
             writes->attempts[writes->count++] = attempts[i];
             writes->size += attempt_payload(attempts[i]).size;

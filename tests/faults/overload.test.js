@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import net from "node:net";
 import { test } from "node:test";
+import { postJmap } from "../support/accounts.js";
 import { bytesOf, keyed, startProxy } from "../support/proxy.js";
 import { untilWaiting } from "../support/push.js";
 import { client, hold, long, Site, sleep, times, unique, until } from "../support/semel.js";
@@ -220,11 +221,7 @@ test("large stored records need room before they are opened, and a refusal write
   assert.equal((await call("GET", "/changes?limit=5")).data.changes.length, 5);
   assert.equal((await call("GET", "/measurements?limit=1&source=api")).data.records.length, 1);
 
-  const accountId = `a${Buffer.from(actor).toString("base64url")}`;
-  const { json } = await call("POST", "/jmap", {
-    using: ["urn:ietf:params:jmap:core", "https://semel.example/jmap/records"],
-    methodCalls: [["Measurement/get", { accountId, ids, properties: ["value"] }, "0"]],
-  });
+  const { json } = await postJmap(call, actor, "Measurement/get", { ids, properties: ["value"] });
   assert.equal(json.methodResponses[0][1].type, "serverUnavailable");
 
   const lock = await hold(site.url, "SELECT FROM account FOR UPDATE");

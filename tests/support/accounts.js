@@ -17,13 +17,18 @@ export async function openAccount(site, call) {
 export const lockAccounts = (site, hashes) =>
   hold(site.url, `SELECT FROM account WHERE account IN (${hashes}) FOR UPDATE`);
 
-/** One JMAP method call on the actor's account. Resolves to the arguments of its response. */
-export async function jmap(call, actor, name, args) {
+/** One JMAP method call on the actor's account. Resolves to the whole HTTP answer. */
+export function postJmap(call, actor, name, args) {
   const accountId = `a${Buffer.from(actor).toString("base64url")}`;
-  const { json, text } = await call("POST", "/jmap", {
+  return call("POST", "/jmap", {
     using: ["urn:ietf:params:jmap:core", "https://semel.example/jmap/records"],
     methodCalls: [[name, { accountId, ...args }, "0"]],
   });
+}
+
+/** Likewise, for a call that must succeed. Resolves to the arguments of its response. */
+export async function jmap(call, actor, name, args) {
+  const { json, text } = await postJmap(call, actor, name, args);
   assert.equal(json?.methodResponses?.[0][0], name, text);
   return json.methodResponses[0][1];
 }
