@@ -33,6 +33,7 @@ libraries = [
   dependency('libcrypto', version: '>=3.0', include_type: 'system'),
   dependency('libssl', version: '>=3.0', include_type: 'system'),
   dependency('libpq', version: '>=14', include_type: 'system'),
+  dependency('libcurl', version: '>=7.80', include_type: 'system'),
   dependency('libutf8proc', include_type: 'system'),
   dependency('threads'),
   compiler.find_library('csv', has_headers: 'csv.h'),
@@ -46,15 +47,6 @@ allocator = []
 if get_option('b_sanitize') == 'none'
   allocator = compiler.find_library('mimalloc', required: false)
 endif
-curl = dependency('libcurl', version: '>=7.80', include_type: 'system')
-semel = executable(
-  'semel',
-  cli_sources,
-  proxy_sources,
-  remote_sources,
-  run_sources,
-  dependencies: [allocator, core, curl],
-  install: true,
-)
+semel = executable('semel', 'service/cli/main.c', dependencies: [allocator, core], install: true)
 subdir('packaging')
 subdir('tests')

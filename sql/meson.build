@@ -6,6 +6,9 @@ migrations = files(
   'migrations/0004_token_limits.sql',
   'migrations/0005_entry_labels.sql',
   'migrations/0006_duplicates.sql',
+  'migrations/0007_format_3.sql',
+  'migrations/0008_history.sql',
+  'migrations/0009_imports.sql',
 )
 
 queries = files(
@@ -15,6 +18,8 @@ queries = files(
   'queries/duplicates.sql',
   'queries/envelope.sql',
   'queries/export.sql',
+  'queries/history.sql',
+  'queries/imports.sql',
   'queries/push.sql',
   'queries/record.sql',
   'queries/schema.sql',

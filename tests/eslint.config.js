@@ -6,7 +6,7 @@ export default [
   js.configs.recommended,
   { ignores: ["service/**"], languageOptions: { globals: globals.node } },
   {
-    files: ["service/console/**/*.js"],
+    files: ["service/api/console/**/*.js"],
     languageOptions: { globals: globals.browser },
     rules: { "max-lines-per-function": ["error", 70] },
   },

@@ -45,6 +45,8 @@ struct problem {
       "Semel decodes no Content-Encoding, such as gzip. Send the body uncompressed.")              \
     X(validation_failed, 422, false, "Validation failed")                                          \
     X(key_reuse_different_args, 422, false, "This key was already used with other arguments.")     \
+    X(precondition_required, 428, false,                                                           \
+      "This request could be a late retry. Read the record, and send its version in If-Match.")    \
     X(rate_limited, 429, true, "Too many requests. Slow down and try again.")                      \
     X(unseal_failed, 500, false,                                                                   \
       "Stored data would not open. The keyring lacks its key, or the data was altered.")           \

@@ -4,10 +4,10 @@
 #pragma once
 
 #include "call/allowance.h"
+#include "call/guard.h"
 #include "call/outcome.h"
 #include "call/principal.h"
 #include "call/service.h"
-#include "identity/guard.h"
 
 /* Some of the request's headers, trimmed. NULL when absent. The lines of a list are joined. */
 enum header {

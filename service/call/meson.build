@@ -3,6 +3,8 @@ core_sources += files(
   'call.c',
   'dry_run.c',
   'exchange.c',
+  'guard.c',
+  'identity.c',
   'outcome.c',
   'precondition.c',
   'principal.c',

@@ -1,8 +1,8 @@
 /* What a running replica shares between its requests: settings, keys and workers. */
 #pragma once
 
-#include "store/lane.h"
 #include "vault/upkeep.h"
+#include "workers/lane.h"
 
 #include <stdatomic.h>
 

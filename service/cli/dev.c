@@ -1,12 +1,12 @@
 #include "cli/commands.h"
 
+#include "access/token.h"
 #include "base/file.h"
 #include "base/instant.h"
 #include "base/text.h"
+#include "cli/client/endpoint.h"
 #include "cli/postgres.h"
 #include "proxy/proxy.h"
-#include "remote/endpoint.h"
-#include "tokens/token.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,28 +1,16 @@
-cli_sources = files(
-  'claims.c',
-  'claims_view.c',
+subdir('admin')
+subdir('client')
+subdir('run')
+
+core_sources += files(
   'dev.c',
-  'errand.c',
-  'export.c',
   'flags.c',
-  'gc.c',
   'help.c',
-  'import.c',
-  'import_view.c',
   'input.c',
-  'keys.c',
-  'main.c',
-  'migrate.c',
   'openapi.c',
   'options.c',
   'output.c',
   'postgres.c',
-  'reseal.c',
-  'route_flags.c',
-  'run.c',
   'serve.c',
-  'storage.c',
   'table.c',
-  'token.c',
-  'whole_file.c',
 )

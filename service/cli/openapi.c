@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 
-#include "http/routes.h"
-#include "openapi/document.h"
+#include "api/openapi/document.h"
+#include "api/rest/routes.h"
 
 #include <stdio.h>
 

@@ -1,11 +1,11 @@
 #include "cli/table.h"
 
-#include "cli/claims.h"
+#include "cli/client/claims.h"
+#include "cli/client/export.h"
+#include "cli/client/import.h"
 #include "cli/commands.h"
-#include "cli/export.h"
-#include "cli/import.h"
 #include "cli/options.h"
-#include "cli/run.h"
+#include "cli/run/command.h"
 
 #define DATABASE "--database-url postgresql:///semel"
 #define KEYRING "--keyring /etc/semel/keyring"

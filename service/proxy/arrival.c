@@ -1,7 +1,7 @@
 #include "proxy/arrival.h"
 
-#include "http/rest.h"
-#include "identity/guard.h"
+#include "api/rest/rest.h"
+#include "call/guard.h"
 #include "proxy/comparison.h"
 
 #include <microhttpd.h>

@@ -4,8 +4,8 @@
 #include "base/instant.h"
 #include "base/log.h"
 #include "base/metrics.h"
-#include "idempotency/calls.h"
-#include "idempotency/view.h"
+#include "claims/calls.h"
+#include "claims/view.h"
 #include "proxy/comparison.h"
 
 #include <poll.h>

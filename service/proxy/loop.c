@@ -1,8 +1,8 @@
 #include "proxy/loop.h"
 
+#include "api/operations/service.h"
 #include "base/instant.h"
 #include "base/log.h"
-#include "operations/service.h"
 #include "proxy/dealer.h"
 #include "proxy/relay.h"
 

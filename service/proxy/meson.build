@@ -1,9 +1,10 @@
-# These call nothing of libcurl, and the fuzz targets reach them in the core library.
-core_sources += files('answer.c', 'comparison.c', 'lines.c')
-proxy_sources = files(
+core_sources += files(
+  'answer.c',
   'arrival.c',
+  'comparison.c',
   'dealer.c',
   'keyed.c',
+  'lines.c',
   'loop.c',
   'passage.c',
   'plan.c',

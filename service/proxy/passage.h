@@ -3,13 +3,13 @@
 #pragma once
 
 #include "call/service.h"
-#include "http/budget.h"
-#include "http/connection.h"
-#include "http/lingering.h"
-#include "http/loop_queue.h"
 #include "proxy/plan.h"
 #include "proxy/refusals.h"
 #include "proxy/upstream.h"
+#include "server/connection.h"
+#include "server/lingering.h"
+#include "server/loop_queue.h"
+#include "workers/budget.h"
 
 enum {
     KEYED_BODY_LIMIT = 32 << 20,

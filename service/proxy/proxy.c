@@ -1,9 +1,9 @@
 #include "proxy/proxy.h"
 
 #include "base/log.h"
-#include "http/listener.h"
 #include "proxy/dealer.h"
 #include "proxy/loop.h"
+#include "server/listener.h"
 
 #include <sched.h>
 #include <sys/param.h>

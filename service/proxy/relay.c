@@ -1,9 +1,9 @@
 #include "proxy/relay.h"
 
-#include "http/presence.h"
 #include "proxy/arrival.h"
 #include "proxy/keyed.h"
 #include "proxy/reply.h"
+#include "server/presence.h"
 
 /* The answer to a key may be one that is not kept, so its caller gets one timeout more. */
 static bool drain_is_over(const struct passage *passage, int64_t now)

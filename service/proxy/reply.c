@@ -3,7 +3,7 @@
 #include "base/instant.h"
 #include "base/log.h"
 #include "base/metrics.h"
-#include "http/trace.h"
+#include "server/trace.h"
 
 #include <sys/param.h>
 

@@ -1,9 +1,9 @@
 #include "records/answers.h"
 
 #include "call/dry_run.h"
-#include "identity/guard.h"
+#include "call/guard.h"
 #include "records/forms.h"
-#include "records/warnings.h"
+#include "records/write/warnings.h"
 
 #include <pthread.h>
 

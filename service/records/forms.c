@@ -1,6 +1,6 @@
 #include "records/forms.h"
 
-#include "identity/guard.h"
+#include "call/guard.h"
 #include "records/extras.h"
 
 #include <pthread.h>

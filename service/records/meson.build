@@ -1,38 +1,15 @@
+subdir('duplicates')
+subdir('kinds')
+subdir('ledger')
+subdir('merge')
+subdir('read')
+subdir('write')
+
 core_sources += files(
-  'account.c',
   'answers.c',
-  'backup.c',
-  'batch.c',
-  'browse.c',
-  'cursor.c',
-  'dismissals.c',
-  'edit.c',
   'extras.c',
   'forms.c',
   'kind.c',
-  'kinds/intake.c',
-  'kinds/measurement.c',
-  'kinds/medication.c',
-  'ledger.c',
-  'locks.c',
-  'merge.c',
-  'merging.c',
   'methods.c',
-  'name_cache.c',
-  'names.c',
-  'parent.c',
-  'pipeline.c',
-  'provisional.c',
-  'queue.c',
-  'reads.c',
   'record.c',
-  'relink.c',
-  'restore.c',
-  'row.c',
-  'single.c',
-  'snapshot.c',
-  'submission.c',
-  'visible.c',
-  'warnings.c',
-  'write.c',
 )

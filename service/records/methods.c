@@ -1,12 +1,12 @@
 #include "records/methods.h"
 
-#include "records/account.h"
+#include "files/backup/account.h"
 #include "records/answers.h"
-#include "records/batch.h"
 #include "records/forms.h"
-#include "records/merging.h"
-#include "records/reads.h"
-#include "records/single.h"
+#include "records/merge/merging.h"
+#include "records/read/reads.h"
+#include "records/write/batch.h"
+#include "records/write/single.h"
 
 #include <ctype.h>
 #include <pthread.h>

@@ -1,6 +1,5 @@
 core_sources += files(
   'db.c',
-  'lane.c',
   'migrate.c',
   'pool.c',
   'schema.c',

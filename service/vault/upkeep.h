@@ -2,8 +2,8 @@
  * seals with, and watch the backends. */
 #pragma once
 
-#include "store/lane.h"
 #include "vault/vault.h"
+#include "workers/lane.h"
 
 #include <stdatomic.h>
 

@@ -13,7 +13,7 @@ const EVERY_TAB = ["Overview", "Claims", "Account", "Review", "Data", "Tokens"];
 
 test("every file is in the binary, under a strict policy, and nothing is cached", async (t) => {
   const { replica, call } = await enter(t);
-  const folder = `${root}/service/console`;
+  const folder = `${root}/service/api/console`;
   const parts = readdirSync(folder, { recursive: true }).filter((n) => /\.(js|css|svg)$/.test(n));
   assert.ok(parts.includes("views/claims.js"));
   for (const name of ["index.html", ...parts]) {

@@ -8,9 +8,9 @@ import { trial } from "./trial.js";
 const BUGS = {
   "answering before the commit": {
     edits: [
-      ["service/idempotency/envelope.c", "if (!db_commit(db))", "if (!db_sync(db))"],
+      ["service/claims/envelope.c", "if (!db_commit(db))", "if (!db_sync(db))"],
       [
-        "service/store/lane.c",
+        "service/workers/lane.c",
         "db_recover(db);",
         'if (!strcmp(lane->plan.name, "claims")) { sleep_us(2000); db_commit(db); } $&',
       ],
@@ -21,7 +21,7 @@ const BUGS = {
   "ignoring the claim token": {
     edits: [
       [
-        "service/idempotency/claim.c",
+        "service/claims/claim.c",
         "is_same(&at.entry.claim, &request->token)",
         "at.entry.claim.present",
       ],
@@ -29,13 +29,13 @@ const BUGS = {
     caught: /two live holders|did not hold the key/,
   },
   "resolving whatever the version": {
-    edits: [["service/idempotency/claim.c", "at->entry.version != at->request->version", "false"]],
+    edits: [["service/claims/claim.c", "at->entry.version != at->request->version", "false"]],
     caught: /an entry that had changed/,
   },
   "merging whatever the If-Match": {
     edits: [
       [
-        "service/records/merging.c",
+        "service/records/merge/merging.c",
         "!single_require_version(submission->call, into, outcome)",
         "false",
       ],
@@ -43,14 +43,14 @@ const BUGS = {
     caught: /wrong after late merge:/,
   },
   "reviving at a revision that was used": {
-    edits: [["service/records/write.c", "> wiped->revision", ">= wiped->revision"]],
+    edits: [["service/records/write/write.c", "> wiped->revision", ">= wiped->revision"]],
     caught: /wrong after late revive:/,
   },
   "committing an import in parts": {
     edits: [
-      ["service/records/pipeline.c", '#include "records/pipeline.h"', "$&\n#include <unistd.h>"],
+      ["service/records/write/pipeline.c", '#include "records/write/pipeline.h"', "$&\n#include <unistd.h>"],
       [
-        "service/records/pipeline.c",
+        "service/records/write/pipeline.c",
         "submission_drop_writes(submission);\n    ledger_forget(ledger);",
         "$& db_commit(ledger->db); usleep(20000); db_begin(ledger->db, 1000);",
       ],
@@ -59,7 +59,7 @@ const BUGS = {
   },
   "hiding an erasure from the feed": {
     edits: [
-      ["service/records/ledger.c", "ledger->erased = ++ledger->counter", "++ledger->counter"],
+      ["service/records/ledger/ledger.c", "ledger->erased = ++ledger->counter", "++ledger->counter"],
     ],
     caught: /wrong after erasure:/,
   },
@@ -68,11 +68,11 @@ const BUGS = {
     caught: /the upstream ran twice/,
   },
   "running a batch's calls on one key side by side": {
-    edits: [["service/http/rest_batch.c", "if (last) {", "if (last && false) {"]],
+    edits: [["service/api/rest/rest_batch.c", "if (last) {", "if (last && false) {"]],
     caught: /a batch ran out of order/,
   },
   "hashing keys unlike the release": {
-    edits: [["service/idempotency/envelope.c", '"replay-key"', '"claim-key"']],
+    edits: [["service/claims/envelope.c", '"replay-key"', '"claim-key"']],
     caught: /is lost|two results/,
   },
   "a TypeScript client that skips its check": {

@@ -1,8 +1,8 @@
 #include "fuzz/proxy.h"
 
 #include "fuzz/targets.h"
-#include "http/trace.h"
 #include "proxy/comparison.h"
+#include "server/trace.h"
 
 static bool is_same_answer(const struct answer *left, const struct answer *right)
 {

@@ -1,14 +1,14 @@
 #include "fuzz/requests.h"
 
+#include "access/token.h"
+#include "api/methods/table.h"
+#include "api/rest/rest.h"
 #include "base/text.h"
 #include "base/url.h"
+#include "cli/run/period.h"
 #include "fuzz/targets.h"
-#include "http/coding.h"
-#include "http/rest.h"
-#include "http/target.h"
-#include "methods/table.h"
-#include "run/period.h"
-#include "tokens/token.h"
+#include "server/coding.h"
+#include "server/target.h"
 #include "vault/keyring.h"
 
 #include <sys/mman.h>

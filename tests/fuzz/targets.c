@@ -1,17 +1,17 @@
 #include "fuzz/targets.h"
 
+#include "api/jmap/creation.h"
+#include "api/jmap/reference.h"
 #include "base/text.h"
+#include "claims/fingerprint.h"
+#include "claims/label.h"
+#include "files/backup/backup.h"
+#include "files/import/item.h"
+#include "files/import/match.h"
 #include "fuzz/proxy.h"
 #include "fuzz/requests.h"
-#include "idempotency/fingerprint.h"
-#include "idempotency/label.h"
-#include "import/item.h"
-#include "import/match.h"
-#include "jmap/creation.h"
-#include "jmap/reference.h"
-#include "records/backup.h"
-#include "records/cursor.h"
 #include "records/forms.h"
+#include "records/read/cursor.h"
 
 #include <stdio.h>
 

@@ -11,11 +11,11 @@ const CLASSIFIES = [CLASSIFIER, "identity_new"];
 
 // Who alone may use these. Restore is the one exemption; identity.h records why.
 const OWNERS = [
-  [new RegExp(`^${EXEMPTION}$`), "records_restore"],
-  [/^(identity_hash|sql_identity_)/, "records_ledger"],
+  [new RegExp(`^${EXEMPTION}$`), "files_backup_restore"],
+  [/^(identity_hash|sql_identity_)/, "records_ledger_ledger"],
 ];
 
-/** `name` is the folder and the file, such as import_row. */
+/** `name` is the folder and the file, such as files_import_item. */
 export function readModule(name, path) {
   const output = (program, ...args) => execFileSync(program, [...args, path], { encoding: "utf8" });
   const symbols = (flag) =>
@@ -44,7 +44,7 @@ export function offences(modules) {
     for (const [pattern, owner] of OWNERS)
       if (uses(pattern) && module.name !== owner)
         found.push(`${module.name} uses what only ${owner} may`);
-    if (!/^(import|mcp)_/.test(module.name)) continue;
+    if (!/^(files_import|api_mcp)_/.test(module.name)) continue;
     if (
       (IDENTITY_FIELD.test(module.strings) || uses(HANDLES_IDENTITY)) &&
       !reachesClassifier(module, modules)

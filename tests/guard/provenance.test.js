@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { existsSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { dirname } from "node:path";
 import { test } from "node:test";
@@ -10,21 +10,16 @@ const build = dirname(binary);
 const sources = (await readdir(`${root}/service`, { recursive: true })).filter((path) =>
   path.endsWith(".c"),
 );
-const modules = sources.map((path) => {
-  const name = path.slice(0, -2).replaceAll("/", "_");
-  return readModule(
-    name,
-    [`${build}/service/libcore.a.p/${name}.c.o`, `${build}/semel.p/service_${name}.c.o`].find(
-      existsSync,
-    ),
-  );
-});
+const modules = sources
+  .map((path) => path.slice(0, -2).replaceAll("/", "_"))
+  .filter((name) => name !== "cli_main")
+  .map((name) => readModule(name, `${build}/service/libcore.a.p/${name}.c.o`));
 
 async function compile(body) {
   const source = `${scratch("planted-")}.c`;
   writeFileSync(
     source,
-    `#include "records/write.h"\nvoid planted(json_t *entry, struct ledger *ledger, const char *cell) { ${body} }`,
+    `#include "records/write/write.h"\nvoid planted(json_t *entry, struct ledger *ledger, const char *cell) { ${body} }`,
   );
   const flags = [
     "-c",
@@ -49,7 +44,7 @@ const FROM_CELL = 'json_object_set_new(entry, "externalId", json_string(cell));'
 test("no module of the service offends", () => {
   assert.ok(
     modules.some(
-      (module) => module.name === "records_restore" && module.uses.includes("identity_unguarded"),
+      (module) => module.name === "files_backup_restore" && module.uses.includes("identity_unguarded"),
     ),
   );
   assert.deepEqual(offences(modules), []);
@@ -57,16 +52,16 @@ test("no module of the service offends", () => {
 
 test("a planted importer or tool that skips the guard is found, whatever its comments say", async () => {
   assert.match(
-    await offencesWith("import_planted", `/* guard_classify(cell) */ ${FROM_CELL}`),
+    await offencesWith("files_import_planted", `/* guard_classify(cell) */ ${FROM_CELL}`),
     /never reaches/,
   );
   assert.match(
-    await offencesWith("mcp_planted", 'json_object_get(entry, "idempotencyKey");'),
+    await offencesWith("api_mcp_planted", 'json_object_get(entry, "idempotencyKey");'),
     /never reaches/,
   );
   assert.match(
     await offencesWith(
-      "import_planted",
+      "files_import_planted",
       `crypto_sha256(bytes_from(cell)); ${FROM_CELL} write_prepare(ledger, NULL);`,
     ),
     /hashes without/,
@@ -76,17 +71,17 @@ test("a planted importer or tool that skips the guard is found, whatever its com
       "methods_planted",
       "identity_unguarded((struct identity_scope){0}, bytes_from(cell));",
     ),
-    /only records_restore/,
+    /only files_backup_restore/,
   );
   assert.match(
     await offencesWith("methods_planted", "db_send(NULL, &sql_identity_insert, NO_PARAMS, NULL);"),
-    /only records_ledger/,
+    /only records_ledger_ledger/,
   );
 });
 
 test("a planted importer that goes through the guard passes", async () => {
   assert.equal(
-    await offencesWith("import_planted", `${FROM_CELL} write_prepare(ledger, NULL);`),
+    await offencesWith("files_import_planted", `${FROM_CELL} write_prepare(ledger, NULL);`),
     "",
   );
 });

@@ -1,4 +1,4 @@
-// What the files of http/ may call, read from their object files.
+// What the files of server/ may call, read from their object files.
 import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
 import { dirname } from "node:path";
@@ -6,14 +6,14 @@ import { test } from "node:test";
 import { binary, root } from "../support/semel.js";
 import { readModule } from "./provenance.js";
 
-const modules = readdirSync(`${root}/service/http`)
+const modules = readdirSync(`${root}/service/server`)
   .filter((file) => file.endsWith(".c"))
-  .map((file) => readModule(file, `${dirname(binary)}/service/libcore.a.p/http_${file}.o`));
+  .map((file) => readModule(file, `${dirname(binary)}/service/libcore.a.p/server_${file}.o`));
 
 const calledBy = ({ uses }) =>
   modules.filter(({ defines }) => defines.some((symbol) => symbol && uses.includes(symbol)));
 
-test("no file of http/ runs SQL", () => {
+test("no file of server/ runs SQL", () => {
   for (const { name, uses } of modules)
     assert.deepEqual(
       uses.filter((symbol) => /^(sql_|rows_|db_(run|send))/.test(symbol)),
@@ -22,7 +22,7 @@ test("no file of http/ runs SQL", () => {
     );
 });
 
-test("the calls between the files of http/ go one way", () => {
+test("the calls between the files of server/ go one way", () => {
   assert.ok(modules.some((module) => calledBy(module).length));
   for (const start of modules) {
     const reached = new Set(calledBy(start));

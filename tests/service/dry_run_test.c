@@ -1,6 +1,6 @@
 #include "support/harness.h"
 
-#include "http/routes.h"
+#include "api/rest/routes.h"
 
 SERVICE_SUITE(dry_run);
 

@@ -2,12 +2,12 @@
  * or reach a token that may not read. */
 #include "support/harness.h"
 
-#include "http/routes.h"
-#include "jmap/types.h"
-#include "mcp/tools.h"
-#include "methods/table.h"
+#include "api/jmap/types.h"
+#include "api/mcp/tools.h"
+#include "api/methods/table.h"
+#include "api/rest/routes.h"
 #include "records/answers.h"
-#include "records/visible.h"
+#include "records/write/visible.h"
 
 #include <ctype.h>
 

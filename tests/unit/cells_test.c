@@ -1,6 +1,6 @@
 #include "support/harness.h"
 
-#include "import/cells.h"
+#include "files/import/cells.h"
 
 Test(cells, reads_the_usual_spellings_of_a_time)
 {

@@ -1,6 +1,6 @@
 #include "support/harness.h"
 
-#include "idempotency/claim.h"
+#include "claims/claim.h"
 
 static const struct claim_request claim = {OP_CLAIM, .token = {true, {{1}}}, .ttl_ms = 1000};
 

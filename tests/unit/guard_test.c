@@ -1,6 +1,6 @@
 #include "support/harness.h"
 
-#include "identity/guard.h"
+#include "call/guard.h"
 
 static void expect_shape(const char *id, const char *shape)
 {

@@ -1,6 +1,6 @@
 #include "support/harness.h"
 
-#include "idempotency/fingerprint.h"
+#include "claims/fingerprint.h"
 
 #include <math.h>
 #include <stdio.h>

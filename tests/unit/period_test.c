@@ -1,6 +1,6 @@
 #include "support/harness.h"
 
-#include "run/period.h"
+#include "cli/run/period.h"
 
 static int64_t at(const char *text)
 {

@@ -1,7 +1,7 @@
 /* The decision needs no database: these ledgers have none. */
 #include "support/harness.h"
 
-#include "records/write.h"
+#include "records/write/write.h"
 
 static struct vault *vault;
 static struct ledger ledger;

@@ -1,7 +1,7 @@
 /* A dose of a medication: taken, skipped or missed. */
 #include "base/instant.h"
-#include "identity/guard.h"
-#include "records/warnings.h"
+#include "call/guard.h"
+#include "records/write/warnings.h"
 
 #define RETRY_MS (10 * MINUTE_MS)
 #define IS_TAKEN "{'properties':{'outcome':{'const':'taken'}}}"

@@ -1,6 +1,6 @@
 /* One measured value. A device may give one id to several types, so the type is in the identity. */
 #include "base/text.h"
-#include "records/warnings.h"
+#include "records/write/warnings.h"
 
 #define FLOAT_EXACT 16777216.0 /* Beyond it, single precision runs whole numbers together. */
 

@@ -1,6 +1,6 @@
 /* A medication. Doses name one by its id, its identity or any name that it has had. */
-#include "identity/guard.h"
-#include "records/warnings.h"
+#include "call/guard.h"
+#include "records/write/warnings.h"
 
 #define WINDOW_LIMIT_MS (365 * DAY_MS)
 

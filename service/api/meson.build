@@ -1,0 +1,8 @@
+subdir('console')
+subdir('jmap')
+subdir('mcp')
+subdir('methods')
+subdir('openapi')
+subdir('operations')
+subdir('push')
+subdir('rest')

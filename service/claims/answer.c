@@ -1,0 +1,175 @@
+#include "base/instant.h"
+#include "claims/calls.h"
+#include "claims/pending.h"
+#include "claims/view.h"
+
+#define BEFORE_RESULT "{\"state\":\"completed\",\"result\":"
+#define AFTER_RESULT ",\"replayed\":"
+
+static const struct {
+    const char *event;
+    const struct problem *problem;
+} verdicts[] = {
+    [VERDICT_CLAIMED] = {"claimed"},
+    [VERDICT_RENEWED] = {"heartbeat"},
+    [VERDICT_STORED] = {"put"},
+    [VERDICT_REPLAY] = {"replay"},
+    [VERDICT_ABSENT] = {"miss"},
+    [VERDICT_RELEASED] = {"released"},
+    [VERDICT_INVALIDATED] = {"invalidated"},
+    [VERDICT_UNTOUCHED] = {"untouched"},
+    [VERDICT_INSPECTED] = {"inspected"},
+    [VERDICT_RESOLVED] = {"resolved"},
+    [VERDICT_RESOLVED_BEFORE] = {"resolved_before"},
+    [VERDICT_IN_PROGRESS] = {"in_progress", &problem_in_progress},
+    [VERDICT_OUTCOME_UNKNOWN] = {"outcome_unknown", &problem_outcome_unknown},
+    [VERDICT_CLAIM_LOST] = {"claim_lost", &problem_claim_lost},
+    [VERDICT_KEY_REUSE] = {"key_reuse_different_args", &problem_key_reuse_different_args},
+    [VERDICT_NOT_RESOLVABLE] = {"not_resolvable", &problem_not_resolvable},
+    [VERDICT_ERASED] = {"erased", &problem_erased},
+    [VERDICT_ASK_ALONE] = {"ask_alone", &problem_ask_alone},
+    [VERDICT_UNSEAL_FAILED] = {"unseal_failed", &problem_unseal_failed},
+    [VERDICT_UNAVAILABLE] = {"unavailable", &problem_unavailable},
+};
+
+const char *verdict_event(enum verdict verdict)
+{
+    return verdicts[verdict].event;
+}
+
+const struct problem *verdict_problem(enum verdict verdict)
+{
+    return verdicts[verdict].problem;
+}
+
+static void add_instant(struct buffer *out, const char *opening, int64_t instant)
+{
+    buffer_text(out, opening);
+    buffer_text(out, instant_format(instant).text);
+    buffer_char(out, '"');
+}
+
+/* Built as text: a stored result is never parsed again. */
+static json_t *completed(const struct attempt *attempt, bool replayed)
+{
+    const struct claim_entry *entry = &attempt->decision.entry;
+    auto_buffer out = {0};
+    buffer_text(&out, BEFORE_RESULT);
+    buffer_add(&out, attempt_payload(attempt));
+    buffer_text(&out, replayed ? AFTER_RESULT "true,\"fence\":" : AFTER_RESULT "false,\"fence\":");
+    buffer_integer(&out, entry->fence);
+    add_instant(&out, ",\"firstAt\":\"", entry->state_at);
+    add_instant(&out, ",\"expiresAt\":\"", entry->expires_at);
+    buffer_text(&out, entry->result == RESULT_OMITTED ? ",\"resultOmitted\":true}" : "}");
+    return json_verbatim(buffer_bytes(&out));
+}
+
+/* Cuts the result out of what `completed` wrote, and parses only the rest. */
+json_t *claims_as_object(json_t *data)
+{
+    struct bytes text = json_verbatim_source(data);
+    if (!text.data)
+        return json_incref(data);
+    const char *start = text.data + strlen(BEFORE_RESULT);
+    struct bytes rest = {text.data + text.size, 0};
+    while (!bytes_starts_with(rest, AFTER_RESULT))
+        rest = (struct bytes){rest.data - 1, rest.size + 1};
+    auto_buffer outline = {0};
+    buffer_text(&outline, BEFORE_RESULT "null");
+    buffer_add(&outline, rest);
+    json_t *object = json_read(buffer_bytes(&outline), NULL, NULL);
+    json_object_set_new(object, "result",
+                        json_verbatim((struct bytes){start, (size_t)(rest.data - start)}));
+    return object;
+}
+
+static json_t *checkpoint_of(const struct attempt *attempt)
+{
+    return attempt_payload(attempt).data ? json_verbatim(attempt_payload(attempt)) : NULL;
+}
+
+static json_t *claimed(const struct attempt *attempt, const char *token)
+{
+    const struct claim_entry *entry = &attempt->decision.entry;
+    return json_pack("{ss ss* sI sI ss so so*}", "state", "claimed", "claimToken", token, "fence",
+                     (json_int_t)entry->fence, "attempt", (json_int_t)entry->attempt, "onLapse",
+                     view_on_lapse(claim_is_held_on_lapse(entry)), "leaseExpiresAt",
+                     json_instant(entry->state_at), "checkpoint",
+                     token ? checkpoint_of(attempt) : NULL);
+}
+
+static json_t *viewed(const struct attempt *attempt)
+{
+    const struct decision *decision = &attempt->decision;
+    const struct label label = attempt_label(attempt);
+    json_t *view = view_entry(&attempt->key, &decision->entry, &label, decision->now);
+    if (decision->entry.result == RESULT_OMITTED)
+        json_object_set_new(view, "resultOmitted", json_true());
+    if (decision->verdict == VERDICT_INSPECTED && attempt_payload(attempt).data)
+        json_object_set_new(view,
+                            decision->entry.state == ENTRY_COMPLETED ? "result" : "checkpoint",
+                            json_verbatim(attempt_payload(attempt)));
+    return view;
+}
+
+static json_t *details_of(const struct attempt *attempt)
+{
+    const struct decision *decision = &attempt->decision;
+    const struct claim_entry *entry = &decision->entry;
+    if (decision->verdict == VERDICT_NOT_RESOLVABLE)
+        return json_pack("{ss ss*}", "state",
+                         claim_state_names[claim_state_of(entry, decision->now)], "version",
+                         entry->attempt ? view_version(entry->version).text : NULL);
+    if (decision->verdict != VERDICT_OUTCOME_UNKNOWN)
+        return NULL;
+    return json_pack("{sI so? ss sI so sI}", "fence", (json_int_t)entry->fence, "checkpoint",
+                     checkpoint_of(attempt), "version", view_version(entry->version).text,
+                     "attempt", (json_int_t)entry->attempt, "lapsedAt",
+                     json_instant(entry->state_at), "lapsedForMs",
+                     (json_int_t)(decision->now - entry->state_at));
+}
+
+static json_t *data_of(const struct pending *pending)
+{
+    const struct attempt *attempt = &pending->ticket.attempt;
+    enum verdict verdict = attempt->decision.verdict;
+    switch (verdict) {
+    case VERDICT_REPLAY:
+    case VERDICT_STORED:
+        return completed(attempt, verdict == VERDICT_REPLAY);
+    case VERDICT_CLAIMED:
+    case VERDICT_RENEWED:
+        return claimed(attempt, verdict == VERDICT_CLAIMED ? pending->token.data : NULL);
+    case VERDICT_INSPECTED:
+    case VERDICT_RESOLVED:
+    case VERDICT_RESOLVED_BEFORE:
+        return viewed(attempt);
+    case VERDICT_ABSENT:
+        return json_null();
+    default:
+        return json_pack("{sb}", attempt->request.op == OP_RELEASE ? "released" : "invalidated",
+                         verdict != VERDICT_UNTOUCHED);
+    }
+}
+
+void pending_answer(const struct pending *pending)
+{
+    struct outcome *outcome = &pending->call->outcome;
+    enum verdict verdict = pending->ticket.attempt.decision.verdict;
+    if (verdict_problem(verdict)) {
+        outcome_fail(outcome, verdict_problem(verdict));
+        outcome->details = details_of(&pending->ticket.attempt);
+        return;
+    }
+    outcome_succeed(outcome, verdict == VERDICT_STORED || verdict == VERDICT_CLAIMED ? 201 : 200,
+                    data_of(pending));
+    outcome->replayed = verdict == VERDICT_REPLAY;
+}
+
+size_t pending_shown_size(const struct pending *pending)
+{
+    const struct attempt *attempt = &pending->ticket.attempt;
+    enum verdict verdict = attempt->decision.verdict;
+    bool shows = verdict == VERDICT_STORED || claim_shows_stored_payload(verdict);
+    return shows ? attempt_payload(attempt).size : 0;
+}

@@ -1,0 +1,252 @@
+#include "claims/claim.h"
+
+#include <sys/param.h>
+
+const char *const claim_state_names[] = {"in_progress", "lapsed", "outcome_unknown",
+                                         "completed",   "absent", NULL};
+
+struct situation {
+    const struct claim_request *request;
+    struct claim_entry entry; /* All zeros if there is none, or it has expired. */
+    int64_t now;
+    int64_t next_fence;
+    enum claim_state state;
+    bool claimed;
+    bool reopened;
+    bool released;  /* Vacant, but it keeps an attempt. */
+    bool own_token; /* The caller's token is the entry's. */
+};
+
+bool claim_is_held_on_lapse(const struct claim_entry *entry)
+{
+    return entry->state == ENTRY_CLAIMED_HOLD || entry->state == ENTRY_REOPENED_HOLD;
+}
+
+enum claim_state claim_state_of(const struct claim_entry *entry, int64_t now)
+{
+    if (entry->state == ENTRY_COMPLETED)
+        return STATE_COMPLETED;
+    if (entry->state != ENTRY_CLAIMED && entry->state != ENTRY_CLAIMED_HOLD)
+        return STATE_ABSENT;
+    if (entry->state_at > now)
+        return STATE_IN_PROGRESS;
+    return claim_is_held_on_lapse(entry) ? STATE_OUTCOME_UNKNOWN : STATE_LAPSED;
+}
+
+static bool is_same(const struct optional_digest *left, const struct optional_digest *right)
+{
+    return left->present == right->present &&
+           (!left->present || !digest_compare(&left->value, &right->value));
+}
+
+bool claim_shows_stored_payload(enum verdict verdict)
+{
+    return verdict == VERDICT_REPLAY || verdict == VERDICT_CLAIMED ||
+           verdict == VERDICT_OUTCOME_UNKNOWN || verdict == VERDICT_INSPECTED;
+}
+
+static struct decision answer(const struct situation *at, enum verdict verdict)
+{
+    enum payload_source payload =
+        claim_shows_stored_payload(verdict) ? PAYLOAD_STORED : PAYLOAD_NONE;
+    return (struct decision){verdict, false, payload, at->entry, true, at->now};
+}
+
+/* An entry that starts anew is given without an attempt. */
+static struct decision change(const struct situation *at, enum verdict verdict,
+                              struct claim_entry entry)
+{
+    bool continues = entry.attempt > 0;
+    entry.attempt = MAX(entry.attempt, 1);
+    if (!entry.fingerprint.present)
+        entry.fingerprint = at->request->fingerprint;
+    /* A claim's checkpoint is only the first: it never replaces one that an attempt has saved. */
+    bool takes_given =
+        at->request->payload.data && !(at->request->op == OP_CLAIM && entry.has_payload);
+    enum payload_source kept = entry.has_payload ? PAYLOAD_STORED : PAYLOAD_NONE;
+    return (struct decision){verdict, true,      takes_given ? PAYLOAD_GIVEN : kept,
+                             entry,   continues, at->now};
+}
+
+static struct decision lease(const struct situation *at, enum verdict verdict,
+                             struct claim_entry entry)
+{
+    if (at->request->lease_ms)
+        entry.lease_ms = at->request->lease_ms;
+    entry.state_at = at->request->ends_lease ? at->now : at->now + entry.lease_ms;
+    entry.expires_at =
+        entry.state == ENTRY_CLAIMED_HOLD ? INT64_MAX : entry.state_at + entry.ttl_ms;
+    return change(at, verdict, entry);
+}
+
+static struct decision complete(const struct situation *at, enum verdict verdict,
+                                struct claim_entry entry)
+{
+    if (!at->own_token)
+        entry.fence = at->next_fence;
+    entry.state = ENTRY_COMPLETED;
+    entry.result = at->request->omits_result ? RESULT_OMITTED : RESULT_STORED;
+    entry.claim = at->request->token;
+    entry.state_at = at->now;
+    entry.expires_at = at->now + entry.ttl_ms;
+    return change(at, verdict, entry);
+}
+
+/* The row stays until the next sweep, to remember the fence. */
+static struct decision vacate(const struct situation *at, enum verdict verdict)
+{
+    return (struct decision){verdict,      true,
+                             PAYLOAD_NONE, {.fence = at->entry.fence, .expires_at = at->now},
+                             false,        at->now};
+}
+
+/* What stands in the way of a new claim, or VERDICT_ABSENT if nothing does. */
+static enum verdict obstacle(const struct situation *at)
+{
+    if (at->state == STATE_COMPLETED)
+        return VERDICT_REPLAY;
+    if (at->state == STATE_IN_PROGRESS)
+        return VERDICT_IN_PROGRESS;
+    return at->state == STATE_OUTCOME_UNKNOWN ? VERDICT_OUTCOME_UNKNOWN : VERDICT_ABSENT;
+}
+
+static struct decision decide_claim(const struct situation *at)
+{
+    const struct claim_request *request = at->request;
+    bool refence = at->claimed && at->own_token && request->needs_new_fence;
+    if (at->state == STATE_IN_PROGRESS && at->own_token && !refence)
+        return answer(at, VERDICT_CLAIMED);
+    if (obstacle(at) != VERDICT_ABSENT && !refence)
+        return answer(at, obstacle(at));
+
+    struct claim_entry entry = at->entry;
+    if (at->released && !is_same(&entry.fingerprint, &request->fingerprint))
+        entry = (struct claim_entry){0};
+    /* The first claim chooses, and so does the first after a release. */
+    bool takes_over = at->claimed || at->reopened;
+    bool holds = takes_over ? claim_is_held_on_lapse(&entry) : request->hold;
+    entry.state = holds ? ENTRY_CLAIMED_HOLD : ENTRY_CLAIMED;
+    if (!takes_over)
+        entry.ttl_ms = request->ttl_ms;
+    if (entry.attempt && !refence)
+        entry.attempt++;
+    entry.fence = at->next_fence;
+    entry.claim = request->token;
+    entry.lease_ms = DEFAULT_LEASE_MS;
+    return lease(at, VERDICT_CLAIMED, entry);
+}
+
+static struct decision decide_put(const struct situation *at)
+{
+    const struct claim_request *request = at->request;
+    if (request->token.present && !at->own_token)
+        return answer(at, VERDICT_CLAIM_LOST);
+    if (at->state == STATE_COMPLETED)
+        return answer(at, VERDICT_REPLAY);
+    if (at->state == STATE_IN_PROGRESS && !at->own_token)
+        return answer(at, VERDICT_IN_PROGRESS);
+
+    struct claim_entry entry = at->released ? (struct claim_entry){0} : at->entry;
+    if (!entry.attempt || request->names_ttl)
+        entry.ttl_ms = MAX(entry.ttl_ms, request->ttl_ms);
+    return complete(at, VERDICT_STORED, entry);
+}
+
+/* After a takeover, "nothing happened" speaks only for the last attempt. */
+static struct decision decide_release(const struct situation *at)
+{
+    if (!at->claimed || !at->own_token)
+        return answer(at, VERDICT_UNTOUCHED);
+    if (at->entry.attempt == 1 && !at->request->keeps_checkpoint)
+        return vacate(at, VERDICT_RELEASED);
+    struct claim_entry entry = at->entry;
+    entry.state = ENTRY_VACANT;
+    entry.claim = (struct optional_digest){0};
+    entry.state_at = at->now;
+    entry.expires_at = at->now + entry.ttl_ms;
+    return change(at, VERDICT_RELEASED, entry);
+}
+
+static struct decision decide_invalidate(const struct situation *at)
+{
+    if (!at->entry.attempt || (at->request->fence && at->request->fence != at->entry.fence))
+        return answer(at, VERDICT_UNTOUCHED);
+    return vacate(at, VERDICT_INVALIDATED);
+}
+
+static struct decision decide_resolve(const struct situation *at)
+{
+    const struct optional_digest resolve = {true, at->request->resolve};
+    /* A "done" on an unfinished entry is from before a replica of format 1 invalidated it. */
+    if (is_same(&at->entry.resolve, &resolve) &&
+        (!at->request->payload.data || at->state == STATE_COMPLETED))
+        return answer(at, VERDICT_RESOLVED_BEFORE);
+    if ((at->state != STATE_LAPSED && at->state != STATE_OUTCOME_UNKNOWN) ||
+        at->entry.version != at->request->version)
+        return answer(at, VERDICT_NOT_RESOLVABLE);
+
+    struct claim_entry entry = at->entry;
+    entry.resolve = resolve;
+    if (at->request->payload.data)
+        return complete(at, VERDICT_RESOLVED, entry);
+    /* The token stays: if the holder was only slow, its result is still worth more than a rerun. */
+    entry.state = claim_is_held_on_lapse(&entry) ? ENTRY_REOPENED_HOLD : ENTRY_REOPENED;
+    entry.expires_at = at->now + entry.ttl_ms;
+    return change(at, VERDICT_RESOLVED, entry);
+}
+
+static struct situation situation_of(struct claim_entry stored, const struct claim_request *request,
+                                     int64_t now_us)
+{
+    struct situation at = {.request = request, .now = now_us / 1000};
+    if (stored.expires_at > at.now && (stored.state != ENTRY_VACANT || stored.ttl_ms)) {
+        at.entry = stored;
+        at.entry.attempt = MAX(stored.attempt, 1);
+    }
+    at.next_fence = now_us > stored.fence ? now_us : stored.fence + 1;
+    at.state = claim_state_of(&at.entry, at.now);
+    at.claimed = at.state != STATE_COMPLETED && at.state != STATE_ABSENT;
+    at.reopened = at.entry.state == ENTRY_REOPENED || at.entry.state == ENTRY_REOPENED_HOLD;
+    at.released = at.entry.state == ENTRY_VACANT && at.entry.attempt;
+    at.own_token = request->token.present && is_same(&at.entry.claim, &request->token);
+    return at;
+}
+
+/* A holder's work is done whatever has become of its args since, so its put is not compared. */
+static bool reuses_key(const struct situation *at)
+{
+    const struct claim_request *request = at->request;
+    return at->entry.fingerprint.present && request->fingerprint.present && !at->released &&
+           !(request->op == OP_PUT && at->own_token) &&
+           !is_same(&at->entry.fingerprint, &request->fingerprint);
+}
+
+struct decision claim_decide(struct claim_entry stored, const struct claim_request *request,
+                             int64_t now_us)
+{
+    const struct situation at = situation_of(stored, request, now_us);
+    if (at.entry.result == RESULT_ERASED)
+        return answer(&at, VERDICT_ERASED);
+    if (reuses_key(&at))
+        return answer(&at, VERDICT_KEY_REUSE);
+
+    switch (request->op) {
+    case OP_CLAIM:
+        return decide_claim(&at);
+    case OP_PUT:
+        return decide_put(&at);
+    case OP_HEARTBEAT:
+        return at.claimed && at.own_token ? lease(&at, VERDICT_RENEWED, at.entry)
+                                          : answer(&at, VERDICT_CLAIM_LOST);
+    case OP_RELEASE:
+        return decide_release(&at);
+    case OP_INVALIDATE:
+        return decide_invalidate(&at);
+    case OP_INSPECT:
+        return answer(&at, VERDICT_INSPECTED);
+    case OP_RESOLVE:
+        return decide_resolve(&at);
+    default:
+        return answer(&at, obstacle(&at));
+    }
+}

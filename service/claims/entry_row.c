@@ -1,0 +1,120 @@
+#include "claims/entry_row.h"
+
+static struct bytes digest_bytes(const struct optional_digest *digest)
+{
+    return digest->present ? BYTES_OF(digest->value) : NO_BYTES;
+}
+
+static struct optional_digest read_digest(const struct rows *rows, size_t row, int column)
+{
+    struct optional_digest digest = {0};
+    digest.present = rows_copy(rows, row, column, &digest.value, sizeof digest.value);
+    return digest;
+}
+
+struct claim_entry entry_row_read(const struct rows *rows, size_t row)
+{
+    struct claim_entry entry = {
+        .state = (enum entry_state)rows_integer(rows, row, ENTRY_ROW_STATE),
+        .version = rows_integer(rows, row, ENTRY_ROW_STAMP),
+        .fence = rows_integer(rows, row, ENTRY_ROW_FENCE),
+        .attempt = rows_integer(rows, row, ENTRY_ROW_ATTEMPT),
+        .ttl_ms = rows_integer(rows, row, ENTRY_ROW_TTL_MS),
+        .lease_ms = rows_integer(rows, row, ENTRY_ROW_LEASE_MS),
+        .state_at = rows_integer(rows, row, ENTRY_ROW_STATE_AT),
+        .expires_at = rows_integer(rows, row, ENTRY_ROW_EXPIRES_AT),
+        .has_payload = rows_bytes(rows, row, ENTRY_ROW_CELL).data != NULL,
+        .fingerprint = read_digest(rows, row, ENTRY_ROW_FINGERPRINT),
+        .claim = read_digest(rows, row, ENTRY_ROW_CLAIM),
+        .resolve = read_digest(rows, row, ENTRY_ROW_RESOLVE),
+    };
+    /* It is in a column that every release overwrites, so it cannot outlive the cell it is about.
+     */
+    if (entry.lease_ms < 0)
+        entry.result = (enum result_state)(-entry.lease_ms);
+    return entry;
+}
+
+bool entry_row_open_payload(struct vault *vault, const struct rows *rows, size_t row,
+                            struct buffer *out)
+{
+    const struct cell_place place = {SEALED_ENVELOPE, rows_bytes(rows, row, ENTRY_ROW_KEY),
+                                     NO_BYTES, rows_bytes(rows, row, ENTRY_ROW_FINGERPRINT)};
+    return vault_open(vault, &place, rows_bytes(rows, row, ENTRY_ROW_CELL), out);
+}
+
+bool entry_row_open_label(struct vault *vault, const struct rows *rows, size_t row,
+                          struct buffer *text, struct label *out)
+{
+    const struct cell_place place = cell_place_of_label(rows_bytes(rows, row, ENTRY_ROW_KEY));
+    return vault_open(vault, &place, rows_bytes(rows, row, ENTRY_ROW_LABEL), text) &&
+           label_read(buffer_bytes(text), out);
+}
+
+void entry_row_seal_payload(struct vault *vault, struct bytes key, struct bytes fingerprint,
+                            struct bytes payload, struct buffer *out)
+{
+    vault_seal(vault, &(struct cell_place){SEALED_ENVELOPE, key, NO_BYTES, fingerprint}, payload,
+               out);
+}
+
+static void fill_label(struct new_row *row, struct vault *vault, const struct attempt *attempt)
+{
+    const struct label label = attempt_label(attempt);
+    const struct cell_place place = cell_place_of_label(BYTES_OF(attempt->key));
+    label_write(&row->label_text, &label);
+    vault_seal(vault, &place, buffer_bytes(&row->label_text), &row->label_cell);
+    bool same_tenant = row->tenant && !strcmp(row->tenant, attempt->tenant);
+    if (!same_tenant)
+        row->tenant_hash = label_hash_tenant(vault, attempt->tenant);
+    if (!same_tenant || !bytes_equal(row->method, label.method))
+        row->method_hash = label_hash_method(vault, attempt->tenant, label.method);
+    row->tenant = attempt->tenant;
+    row->method = label.method;
+}
+
+void new_row_fill(struct new_row *row, struct vault *vault, struct attempt *attempt)
+{
+    struct claim_entry *entry = &attempt->decision.entry;
+    struct bytes payload = attempt_payload(attempt);
+    buffer_truncate(&row->cell, 0);
+    buffer_truncate(&row->label_text, 0);
+    buffer_truncate(&row->label_cell, 0);
+    if (payload.data)
+        entry_row_seal_payload(vault, BYTES_OF(attempt->key), digest_bytes(&entry->fingerprint),
+                               payload, &row->cell);
+    /* A row that only remembers a fence is nobody's. */
+    bool has_account = entry->attempt && attempt->has_account;
+    bool has_label = has_account && attempt->tenant;
+    if (has_label)
+        fill_label(row, vault, attempt);
+    random_fill(&entry->version, sizeof entry->version);
+
+    struct param *values = row->values;
+    values[ENVELOPE_ROW_KEY] = param_bytes(BYTES_OF(attempt->key));
+    values[ENVELOPE_ROW_STAMP] = param_integer(entry->version);
+    values[ENVELOPE_ROW_FENCE] = param_integer(entry->fence);
+    values[ENVELOPE_ROW_TTL_MS] = param_integer(entry->ttl_ms);
+    values[ENVELOPE_ROW_LEASE_MS] =
+        param_integer(entry->result ? -(int64_t)entry->result : entry->lease_ms);
+    values[ENVELOPE_ROW_STATE_AT] = param_integer(entry->state_at);
+    values[ENVELOPE_ROW_EXPIRES_AT] = param_integer(entry->expires_at);
+    values[ENVELOPE_ROW_STATE] = param_integer(entry->state);
+    values[ENVELOPE_ROW_FINGERPRINT] = param_bytes(digest_bytes(&entry->fingerprint));
+    values[ENVELOPE_ROW_CLAIM] = param_bytes(digest_bytes(&entry->claim));
+    values[ENVELOPE_ROW_CELL] = param_bytes(payload.data ? buffer_bytes(&row->cell) : NO_BYTES);
+    values[ENVELOPE_ROW_ATTEMPT] = param_integer_or_null(entry->attempt > 1, entry->attempt);
+    values[ENVELOPE_ROW_RESOLVE] = param_bytes(digest_bytes(&entry->resolve));
+    values[ENVELOPE_ROW_LABEL] = param_bytes(has_label ? buffer_bytes(&row->label_cell) : NO_BYTES);
+    values[ENVELOPE_ROW_ACCOUNT] = param_uuid(has_account ? &attempt->account : NULL);
+    values[ENVELOPE_ROW_TENANT] = param_uuid(has_label ? &row->tenant_hash : NULL);
+    values[ENVELOPE_ROW_METHOD] = param_integer_or_null(has_label, row->method_hash);
+    values[ENVELOPE_ROW_COLUMNS] = param_integer_or_null(attempt->has_row, attempt->stored.version);
+}
+
+void new_row_free(struct new_row *row)
+{
+    buffer_free(&row->cell);
+    buffer_free(&row->label_text);
+    buffer_free(&row->label_cell);
+}

@@ -1,0 +1,36 @@
+/* An entry as a row of the `envelope` table. */
+#pragma once
+
+#include "claims/envelope.h"
+
+/* From a row that starts with the columns `entry_row`. */
+struct claim_entry entry_row_read(const struct rows *rows, size_t row);
+
+/* Each adds the cell's text to `out`, or returns false. */
+bool entry_row_open_payload(struct vault *vault, const struct rows *rows, size_t row,
+                            struct buffer *out);
+bool entry_row_open_label(struct vault *vault, const struct rows *rows, size_t row,
+                          struct buffer *text, struct label *out);
+
+void entry_row_seal_payload(struct vault *vault, struct bytes key, struct bytes fingerprint,
+                            struct bytes payload, struct buffer *out);
+
+/* What a decided attempt writes. One of these can serve many attempts in turn. Zero-initialised is
+ * empty. */
+struct new_row {
+    /* The columns `envelope_row`, and then the stamp of the row that is replaced, or NULL. */
+    struct param values[ENVELOPE_ROW_COLUMNS + 1];
+
+    struct buffer cell;
+    struct buffer label_text;
+    struct buffer label_cell;
+    /* Most attempts have the tenant and the method of the one before. */
+    const char *tenant;
+    struct bytes method;
+    struct uuid tenant_hash;
+    int64_t method_hash;
+};
+
+/* Also gives the attempt's entry its new version. */
+void new_row_fill(struct new_row *row, struct vault *vault, struct attempt *attempt);
+void new_row_free(struct new_row *row);

@@ -1,0 +1,279 @@
+#include "claims/envelope.h"
+
+#include "base/instant.h"
+#include "claims/entry_row.h"
+
+#define UNIQUE_VIOLATION "23505"
+
+enum {
+    SETTLE_LOCK_WAIT_MS = 250,
+    CLOCK_TRUSTED_US = 100000,
+};
+
+void attempt_identify(struct attempt *attempt, const struct vault *vault, const char *tenant,
+                      const struct digest *account)
+{
+    attempt->key = VAULT_HASH(vault, "replay-key", BYTES_OF(*account), attempt->given.method,
+                              attempt->given.key);
+    attempt->has_account = true;
+    attempt->account = label_claims_of(account);
+    attempt->tenant = tenant;
+}
+
+void attempt_free(struct attempt *attempt)
+{
+    buffer_free(&attempt->opened);
+    buffer_free(&attempt->label_text);
+    attempt->label = (struct label){0};
+}
+
+struct bytes attempt_payload(const struct attempt *attempt)
+{
+    return attempt->decision.payload == PAYLOAD_GIVEN ? attempt->request.payload
+                                                      : buffer_bytes(&attempt->opened);
+}
+
+struct label attempt_label(const struct attempt *attempt)
+{
+    const struct decision *decision = &attempt->decision;
+    const struct label *given = &attempt->given;
+    struct label label = decision->continues ? attempt->label : (struct label){0};
+    label.method = given->method;
+    label.actor = given->actor;
+    label.key = given->key;
+    if (!decision->writes)
+        return label;
+    label.holds = decision->continues && claim_is_held_on_lapse(&attempt->stored);
+    if (decision->verdict == VERDICT_CLAIMED) {
+        label.fence = decision->entry.fence;
+        label.holder = given->holder;
+        label.holds = claim_is_held_on_lapse(&decision->entry);
+    } else if (decision->verdict == VERDICT_RESOLVED) {
+        if (label.fence == attempt->stored.fence)
+            label.fence = decision->entry.fence;
+        label.resolved_at = decision->now;
+        label.was_done = decision->entry.state == ENTRY_COMPLETED;
+        label.resolver_id = given->resolver_id;
+        label.resolver_name = given->resolver_name;
+        label.reason = given->reason;
+    }
+    return label;
+}
+
+/* Rows that start with a key. They are told apart by its first bytes, without asking libpq. */
+struct keyed_rows {
+    const struct rows *rows;
+    size_t count;
+    uint64_t starts[ATTEMPTS_LIMIT];
+};
+
+static void index_rows(struct keyed_rows *keyed, const struct rows *rows)
+{
+    keyed->rows = rows;
+    keyed->count = rows_count(rows);
+    for (size_t row = 0; row < keyed->count; row++)
+        memcpy(&keyed->starts[row], rows_bytes(rows, row, ENTRY_ROW_KEY).data, sizeof(uint64_t));
+}
+
+/* The row that has the key, or the count of them. */
+static size_t find_row(const struct keyed_rows *keyed, const struct digest *key)
+{
+    uint64_t start;
+    memcpy(&start, key, sizeof start);
+    size_t row = 0;
+    while (row < keyed->count &&
+           (keyed->starts[row] != start ||
+            !bytes_equal(rows_bytes(keyed->rows, row, ENTRY_ROW_KEY), BYTES_OF(*key))))
+        row++;
+    return row;
+}
+
+static void decide(struct attempt *attempt, struct vault *vault, const struct keyed_rows *keyed,
+                   int64_t now_us)
+{
+    const struct rows *rows = keyed->rows;
+    size_t row = find_row(keyed, &attempt->key);
+    attempt->has_row = row < keyed->count;
+    attempt->row_names_account = rows_bytes(rows, row, ENTRY_ROW_ACCOUNT).data != NULL;
+    attempt->stored = attempt->has_row ? entry_row_read(rows, row) : (struct claim_entry){0};
+    attempt->decision = claim_decide(attempt->stored, &attempt->request, now_us);
+
+    attempt_free(attempt);
+    const struct decision *decision = &attempt->decision;
+    bool needs_label = decision->writes ? decision->continues
+                                        : decision->verdict == VERDICT_INSPECTED ||
+                                              decision->verdict == VERDICT_RESOLVED_BEFORE;
+    /* A label that is missing or will not open must not keep a holder from finishing. */
+    if (needs_label && attempt->has_row)
+        entry_row_open_label(vault, rows, row, &attempt->label_text, &attempt->label);
+    if (decision->payload == PAYLOAD_STORED &&
+        (decision->entry.has_payload || decision->entry.state == ENTRY_COMPLETED) &&
+        !entry_row_open_payload(vault, rows, row, &attempt->opened))
+        attempt->decision = (struct decision){VERDICT_UNSEAL_FAILED};
+}
+
+static void fail_all(struct attempt **attempts, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        attempts[i]->decision = (struct decision){VERDICT_UNAVAILABLE};
+}
+
+struct reading envelope_read(struct db *db, struct vault *vault, struct attempt **attempts,
+                             size_t count, void (*on_decision)(struct attempt *attempt))
+{
+    auto_columns keys = {0};
+    auto_rows rows = NULL;
+    int64_t started = monotonic_us();
+    if (count == 1) {
+        db_send(db, &sql_envelope_read_one, PARAMS(param_bytes(BYTES_OF(attempts[0]->key))), &rows);
+    } else {
+        for (size_t i = 0; i < count; i++)
+            columns_add(&keys, PARAMS(param_bytes(BYTES_OF(attempts[i]->key))));
+        db_send(db, &sql_envelope_read, columns_params(&keys, NO_PARAMS), &rows);
+    }
+    auto_rows clock = db_run(db, &sql_clock_us, NO_PARAMS);
+    if (!clock) {
+        fail_all(attempts, count);
+        return (struct reading){0};
+    }
+    struct reading reading = {KEYS_UNTRIED, rows_scalar(clock), started, monotonic_us()};
+    struct keyed_rows keyed;
+    index_rows(&keyed, rows);
+    for (size_t i = 0; i < count; i++) {
+        attempts[i]->read_at_us = started;
+        decide(attempts[i], vault, &keyed, reading.clock_us);
+        if (!attempts[i]->decision.continues && reading.keys != KEYS_USED)
+            reading.keys = attempts[i]->has_row ? KEYS_USED : KEYS_NEW;
+        if (on_decision)
+            on_decision(attempts[i]);
+    }
+    return reading;
+}
+
+bool envelope_assume_new(const struct reading *last, struct attempt *attempt)
+{
+    int64_t since = monotonic_us() - last->finished_us;
+    if (last->keys != KEYS_NEW || since > CLOCK_TRUSTED_US || attempt->read_at_us)
+        return false;
+    /* Never ahead of the database's clock, and behind it by that read's length at most. */
+    attempt->decision =
+        claim_decide((struct claim_entry){0}, &attempt->request, last->clock_us + since);
+    attempt->read_at_us = last->started_us + since;
+    return attempt->decision.writes;
+}
+
+static int compare_keys(const void *left, const void *right)
+{
+    return digest_compare(&(*(struct attempt *const *)left)->key,
+                          &(*(struct attempt *const *)right)->key);
+}
+
+static void confirm(struct attempt *attempt, bool applied)
+{
+    if (applied)
+        attempt->request.needs_new_fence = attempt->request.op == OP_CLAIM && !attempt->has_row &&
+                                           monotonic_us() - attempt->read_at_us >= FENCE_GRACE_US;
+    if (!applied || attempt->request.needs_new_fence)
+        attempt->decision = (struct decision){VERDICT_UNDECIDED};
+}
+
+/* Of the attempts on one key only the first is written. The rest are decided again. */
+static bool repeats_key(struct attempt **sorted, size_t place)
+{
+    return place && !compare_keys(&sorted[place - 1], &sorted[place]);
+}
+
+static bool write_one_by_one(struct db *db, struct vault *vault, struct attempt **attempts,
+                             size_t count)
+{
+    CLEANUP(new_row_free) struct new_row row = {0};
+    struct rows *written[ATTEMPTS_LIMIT] = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (repeats_key(attempts, i))
+            continue;
+        bool has_row = attempts[i]->has_row;
+        new_row_fill(&row, vault, attempts[i]);
+        db_send(db, has_row ? &sql_envelope_update : &sql_envelope_insert,
+                (struct params){row.values, ENVELOPE_ROW_COLUMNS + (size_t)has_row}, &written[i]);
+    }
+    bool committed = db_commit(db);
+    for (size_t i = 0; i < count; i++) {
+        confirm(attempts[i], committed && rows_count(written[i]));
+        rows_free(written[i]);
+    }
+    return committed;
+}
+
+static bool write_together(struct db *db, struct vault *vault, struct attempt **attempts,
+                           size_t count)
+{
+    bool updates = false;
+    bool inserts = false;
+    for (size_t i = 0; i < count; i++)
+        *(attempts[i]->has_row ? &updates : &inserts) = true;
+    const struct query *query = inserts ? &sql_envelope_write_many : &sql_envelope_update_many;
+    CLEANUP(new_row_free) struct new_row row = {0};
+    auto_columns arrays = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (repeats_key(attempts, i))
+            continue;
+        new_row_fill(&row, vault, attempts[i]);
+        columns_add(&arrays, (struct params){row.values, ENVELOPE_ROW_COLUMNS + (size_t)updates});
+    }
+    auto_rows written = NULL;
+    db_send(db, updates ? query : &sql_envelope_insert_many, columns_params(&arrays, NO_PARAMS),
+            &written);
+    if (!db_commit(db))
+        return false;
+    struct keyed_rows keyed;
+    index_rows(&keyed, written);
+    for (size_t i = 0; i < count; i++)
+        confirm(attempts[i],
+                !repeats_key(attempts, i) && find_row(&keyed, &attempts[i]->key) < keyed.count);
+    return true;
+}
+
+void envelope_write(struct db *db, struct vault *vault, struct attempt **attempts, size_t count)
+{
+    /* Every writer takes its locks in key order, so none can deadlock. */
+    qsort(attempts, count, sizeof(struct attempt *), compare_keys);
+    bool uses_arrays = count > 1 && !db_is_sharded(db);
+    if (!(uses_arrays ? write_together : write_one_by_one)(db, vault, attempts, count))
+        fail_all(attempts, count);
+}
+
+void envelope_replace(struct db *db, struct vault *vault, struct attempt **attempts, size_t count)
+{
+    CLEANUP(new_row_free) struct new_row row = {0};
+    auto_columns arrays = {0};
+    for (size_t i = 0; i < count; i++) {
+        new_row_fill(&row, vault, attempts[i]);
+        const struct params values = {row.values, ENVELOPE_ROW_COLUMNS};
+        if (attempts[i]->has_row)
+            db_send(db, &sql_envelope_remove,
+                    PARAMS(row.values[ENVELOPE_ROW_KEY], row.values[ENVELOPE_ROW_COLUMNS]), NULL);
+        if (db_is_sharded(db))
+            db_send(db, &sql_envelope_replace, values, NULL);
+        else
+            columns_add(&arrays, values);
+    }
+    if (arrays.rows)
+        db_send(db, &sql_envelope_replace_many, columns_params(&arrays, NO_PARAMS), NULL);
+}
+
+bool envelope_was_taken(const struct db *db)
+{
+    return db_failed_with(db, UNIQUE_VIOLATION) &&
+           bytes_starts_with(bytes_from(db_error(db)), sql_envelope_replace.name);
+}
+
+void envelope_settle(struct db *db, struct vault *vault, struct attempt *attempt)
+{
+    do {
+        envelope_read(db, vault, &attempt, 1, NULL);
+        if (!attempt->decision.writes)
+            return;
+        db_begin(db, SETTLE_LOCK_WAIT_MS);
+        envelope_write(db, vault, &attempt, 1);
+    } while (attempt->decision.verdict == VERDICT_UNDECIDED);
+}

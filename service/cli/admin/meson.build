@@ -1,0 +1,8 @@
+core_sources += files(
+  'gc.c',
+  'keys.c',
+  'migrate.c',
+  'reseal.c',
+  'storage.c',
+  'token.c',
+)

@@ -1,0 +1,318 @@
+#include "cli/client/claims.h"
+
+#include "base/instant.h"
+#include "base/text.h"
+#include "cli/client/claims_view.h"
+#include "cli/client/insist.h"
+#include "cli/client/printable.h"
+#include "cli/commands.h"
+#include "cli/flags.h"
+#include "cli/table.h"
+
+#include <errno.h>
+
+enum {
+    RESULT_LIMIT = 256 << 20, /* The most that --max-result-bytes can be. */
+    ANSWER_LIMIT = RESULT_LIMIT + (1 << 20),
+};
+
+enum {
+    CLAIMS_LIST = 1 << 0,
+    CLAIMS_SHOW = 1 << 1,
+    CLAIMS_RESOLVE = 1 << 2,
+};
+
+struct options {
+    const char *state, *method, *actor, *key, *cursor;
+    const char *version, *outcome, *result, *result_file, *reason;
+    const char *data_dir;
+    int64_t limit, timeout_ms;
+    bool all, result_omitted, json;
+};
+
+#define AT(member) offsetof(struct options, member)
+#define NAMING (CLAIMS_SHOW | CLAIMS_RESOLVE)
+#define EVERY (CLAIMS_LIST | NAMING)
+
+/* clang-format off */
+static const struct flag flags[] = {
+    {"state", CLAIMS_LIST, FLAG_TEXT, AT(state), .help =
+     "Only in_progress, lapsed or outcome_unknown; or completed, which needs --actor"},
+    {"method", CLAIMS_LIST, FLAG_TEXT, AT(method), .help = "Only the claims of this method"},
+    {"actor", CLAIMS_LIST, FLAG_TEXT, AT(actor), .help = "Only the claims of this actor"},
+    {"limit", CLAIMS_LIST, FLAG_INTEGER, AT(limit), "100", 1, 1000, "Claims in a page"},
+    {"cursor", CLAIMS_LIST, FLAG_TEXT, AT(cursor), .help = "Go on after the page that gave this"},
+    {"all", CLAIMS_LIST, FLAG_SWITCH, AT(all), .help = "Every page"},
+
+    {"method", NAMING, FLAG_TEXT, AT(method), .help = "The claim's method"},
+    {"actor", NAMING, FLAG_TEXT, AT(actor), .help = "Its actor, unless the token is bound to one"},
+    {"key", NAMING, FLAG_TEXT, AT(key), .help = "Its key"},
+    {"version", CLAIMS_RESOLVE, FLAG_TEXT, AT(version), .help =
+     "The version that you saw, before you looked at the outside system"},
+    {"outcome", CLAIMS_RESOLVE, FLAG_TEXT, AT(outcome), .help =
+     "done, with one of the next three; or not_done, which lets the work run again"},
+    {"result", CLAIMS_RESOLVE, FLAG_TEXT, AT(result), .help = "The JSON that retries get"},
+    {"result-file", CLAIMS_RESOLVE, FLAG_TEXT, AT(result_file), .help =
+     "A file with that JSON, or - for stdin"},
+    {"result-omitted", CLAIMS_RESOLVE, FLAG_SWITCH, AT(result_omitted), .help = "Store no result"},
+    {"reason", CLAIMS_RESOLVE, FLAG_TEXT, AT(reason), .help = "Why, for whoever looks later"},
+
+    {"json", EVERY, FLAG_SWITCH, AT(json), .help = "Print the API's data, as one line of JSON"},
+    {"timeout-ms", EVERY, FLAG_INTEGER, AT(timeout_ms), "10000", 1, 3600000,
+     "How long to try for each answer"},
+    {"data-dir", EVERY, FLAG_TEXT, AT(data_dir), .help =
+     "The folder of the `semel dev` to call, if it is not the default or SEMEL_DATA_DIR"},
+};
+/* clang-format on */
+
+static const struct flag_table claims_flags = {flags, COUNT(flags)};
+
+void claims_describe_list(FILE *out)
+{
+    flags_describe(out, &claims_flags, CLAIMS_LIST);
+}
+
+void claims_describe_show(FILE *out)
+{
+    flags_describe(out, &claims_flags, CLAIMS_SHOW);
+}
+
+void claims_describe_resolve(FILE *out)
+{
+    flags_describe(out, &claims_flags, CLAIMS_RESOLVE);
+}
+
+struct session {
+    struct options options;
+    json_t *body;
+    struct remote *remote;
+    struct remote_answer answer;
+    struct insistence insistence;
+};
+
+static void session_free(struct session *session)
+{
+    json_decref(session->body);
+    remote_answer_free(&session->answer);
+    remote_close(&session->remote);
+}
+
+/* Each of these calls is safe to repeat. Release 0.1 has neither /claims nor these ops. */
+static char *ask(struct session *session, const char *target)
+{
+    struct remote_answer *answer = &session->answer;
+    const struct remote_request request = {
+        target, session->body, monotonic_ms() + session->options.timeout_ms, ANSWER_LIMIT};
+    remote_insist(session->remote, &request, &session->insistence, answer);
+    if (session->body ? remote_refused_field(answer, "op", NULL)
+                      : remote_refused_with(answer, "not_found"))
+        return remote_too_old(session->remote, "`semel claims`");
+    if (answer->message)
+        return memory_format("%s", answer->message);
+    return json_is_object(answer->data)
+               ? NULL
+               : memory_format("the answer from %s is empty", remote_url(session->remote));
+}
+
+static char *ask_for_page(struct session *session, const char *cursor)
+{
+    const struct options *options = &session->options;
+    auto_free char *limit = memory_format("%d", (int)options->limit);
+    auto_buffer target = {0};
+    buffer_text(&target, "/claims");
+    remote_add_parameter(&target, "state", options->state);
+    remote_add_parameter(&target, "actorId", options->actor);
+    remote_add_parameter(&target, "method", options->method);
+    remote_add_parameter(&target, "limit", limit);
+    remote_add_parameter(&target, "cursor", cursor);
+    char *error = ask(session, target.data);
+    if (!error && !json_is_array(json_object_get(session->answer.data, "claims")))
+        return memory_format("the answer from %s lists no claims", remote_url(session->remote));
+    return error;
+}
+
+static char *list(struct session *session)
+{
+    struct claims_page_view view = {.as_json = session->options.json};
+    for (const char *cursor = session->options.cursor;;) {
+        char *error = ask_for_page(session, cursor);
+        if (error)
+            return error;
+        claims_view_page(&view, json_object_get(session->answer.data, "claims"));
+        cursor = json_get_text(session->answer.data, "cursor");
+        if (!cursor || !session->options.all || ferror(stdout)) {
+            claims_view_end(&view, cursor);
+            return NULL;
+        }
+    }
+}
+
+static char *show(struct session *session)
+{
+    char *error = ask(session, "/idempotency");
+    if (error)
+        return error;
+    if (session->options.json)
+        claims_view_json(session->answer.data);
+    else
+        claims_view_entry(session->answer.data);
+    return NULL;
+}
+
+static char *explain_moved_on(const struct session *session)
+{
+    struct buffer text = {0};
+    buffer_text(&text, "nothing was changed (not_resolvable): the claim is now ");
+    printable_text(&text,
+                   json_get_bytes(json_object_get(session->answer.body, "details"), "state"));
+    buffer_text(&text, ", and only one that is still lapsed or outcome_unknown at the version you "
+                       "saw can be resolved. Look again with `semel claims show`");
+    return text.data;
+}
+
+static char *resolve(struct session *session)
+{
+    const struct remote_answer *answer = &session->answer;
+    auto_free char *error = ask(session, "/idempotency");
+    bool has_moved_on = remote_refused_with(answer, "not_resolvable");
+    if (session->options.json && (!error || has_moved_on))
+        claims_view_json(has_moved_on ? answer->body : answer->data);
+    if (has_moved_on)
+        return explain_moved_on(session);
+    if (error)
+        return memory_format(
+            "%s%s", error,
+            session->insistence.may_have_applied
+                ? "\nIt may have been resolved. The same command is safe to repeat."
+                : "");
+    if (!session->options.json)
+        puts(strcmp(session->options.outcome, "done") != 0
+                 ? "Resolved as not done. The next claim runs the work."
+                 : "Resolved as done. Retries do not run the work.");
+    return NULL;
+}
+
+static char *set_text(json_t *body, const char *member, const char *flag, const char *text)
+{
+    if (text && !text_is_utf8(bytes_from(text)))
+        return memory_format("%s must be UTF-8", flag);
+    if (text)
+        json_object_set_new(body, member, json_from_bytes(bytes_from(text)));
+    return NULL;
+}
+
+static char *name_claim(struct session *session, const char *op)
+{
+    const struct options *options = &session->options;
+    if (!options->method || !options->key)
+        return memory_format("--method and --key are needed");
+    json_t *body = session->body = json_pack("{ss}", "op", op);
+    char *error = set_text(body, "method", "--method", options->method);
+    if (error || (error = set_text(body, "actorId", "--actor", options->actor)))
+        return error;
+    return set_text(body, "key", "--key", options->key);
+}
+
+static char *read_result_file(const char *path, struct buffer *out)
+{
+    if (!read_input(path, RESULT_LIMIT, out))
+        return memory_format("cannot read --result-file: %s", strerror(errno));
+    return out->size > RESULT_LIMIT
+               ? memory_format("--result-file is larger than %d bytes", RESULT_LIMIT)
+               : NULL;
+}
+
+/* The result is sent as it was written, since retries get it byte for byte. */
+static char *set_result(json_t *body, const struct options *options)
+{
+    auto_buffer text = {0};
+    buffer_text(&text, options->result ? options->result : "");
+    char *error = options->result_file ? read_result_file(options->result_file, &text) : NULL;
+    if (error)
+        return error;
+    struct json_fault fault;
+    json_auto_t *value = json_read(buffer_bytes(&text), NULL, &fault);
+    if (!value)
+        return memory_format("the result is not JSON (line %d, column %d): %s", fault.line,
+                             fault.column, fault.reason);
+    json_object_set_new(body, "result", json_verbatim(text_trim(buffer_bytes(&text))));
+    return NULL;
+}
+
+static char *prepare_show(struct session *session)
+{
+    return name_claim(session, "inspect");
+}
+
+static char *prepare_resolve(struct session *session)
+{
+    const struct options *options = &session->options;
+    char *error = name_claim(session, "resolve");
+    if (error)
+        return error;
+    /* Fetching the version here would settle a state that nobody has looked at. */
+    if (!options->version)
+        return memory_format("--version is needed: the one that `semel claims show` or `list` "
+                             "gave before you looked at the outside system");
+    bool is_done = options->outcome && !strcmp(options->outcome, "done");
+    if (!is_done && (!options->outcome || strcmp(options->outcome, "not_done") != 0))
+        return memory_format("--outcome must be done or not_done");
+    int results = !!options->result + !!options->result_file + options->result_omitted;
+    if (results != (is_done ? 1 : 0))
+        return memory_format("%s --result, --result-file and --result-omitted",
+                             is_done ? "--outcome done needs one of"
+                                     : "--outcome not_done takes none of");
+    json_object_set_new(session->body, "outcome", json_string(options->outcome));
+    if (options->result_omitted)
+        json_object_set_new(session->body, "resultOmitted", json_true());
+    if ((error = set_text(session->body, "version", "--version", options->version)) ||
+        (error = set_text(session->body, "reason", "--reason", options->reason)))
+        return error;
+    return is_done && !options->result_omitted ? set_result(session->body, options) : NULL;
+}
+
+struct action {
+    const char *name;
+    unsigned group;
+    char *(*prepare)(struct session *session); /* Its failures are a wrong command line. */
+    char *(*perform)(struct session *session);
+};
+
+static int carry_out(const struct action *action, int count, char **arguments)
+{
+    CLEANUP(session_free) struct session session = {0};
+    struct flag_rest rest;
+    auto_free char *error =
+        flags_read(&claims_flags, action->group, count, arguments, &session.options, &rest);
+    if (rest.wants_help)
+        return COMMAND_WANTS_HELP;
+    if (!error && (rest.words[0] || rest.wants_version))
+        error = memory_format("it takes only its own flags, such as --method");
+    if (error || (action->prepare && (error = action->prepare(&session)))) {
+        fprintf(stderr, "semel: %s (see semel claims %s --help)\n", error, action->name);
+        return EXIT_USAGE;
+    }
+    if (!(error = remote_open(session.options.data_dir, &session.remote)))
+        error = action->perform(&session);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && !error)
+        error = memory_format("cannot write to stdout");
+    if (error)
+        fprintf(stderr, "semel: %s\n", error);
+    return error ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+int claims_list(int count, char **arguments)
+{
+    return carry_out(&(struct action){"list", CLAIMS_LIST, NULL, list}, count, arguments);
+}
+
+int claims_show(int count, char **arguments)
+{
+    return carry_out(&(struct action){"show", CLAIMS_SHOW, prepare_show, show}, count, arguments);
+}
+
+int claims_resolve(int count, char **arguments)
+{
+    return carry_out(&(struct action){"resolve", CLAIMS_RESOLVE, prepare_resolve, resolve}, count,
+                     arguments);
+}

@@ -1,0 +1,15 @@
+core_sources += files(
+  'advice.c',
+  'command.c',
+  'descendants.c',
+  'guardian.c',
+  'keeper.c',
+  'period.c',
+  'relay.c',
+  'result.c',
+  'run.c',
+  'runner.c',
+  'settle.c',
+  'supervisor.c',
+  'turn.c',
+)

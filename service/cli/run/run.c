@@ -1,0 +1,46 @@
+#include "cli/run/run.h"
+
+#include "cli/run/advice.h"
+#include "cli/run/keeper.h"
+#include "cli/run/settle.h"
+#include "cli/run/turn.h"
+
+static int run_command(struct runner *runner)
+{
+    supervisor_start(&runner->supervisor, runner->fence, runner->attempt,
+                     keeper_stop_times(runner));
+    struct keeper keeper;
+    keeper_start(&keeper, runner);
+    struct report report = supervisor_wait(&runner->supervisor);
+    auto_free char *renewal_failure = keeper_stop(&keeper);
+    int status = settle(runner, report, renewal_failure);
+    if (runner->supervisor.has_survivors)
+        advice_say(0, "a process of the command could not be killed, as happens under sudo. "
+                      "End it yourself, and put sudo before semel run.");
+    return status;
+}
+
+int run_job(const struct job *job)
+{
+    /* Static, since a relay whose reader has stalled outlives this function. */
+    static struct runner runner;
+    auto_free char *error = runner_open(&runner, job);
+    if (error)
+        return advice_say(EXIT_NOT_STARTED, "%s", error);
+    int status;
+    if (turn_await(&runner, &status))
+        status = run_command(&runner);
+    runner_close(&runner);
+    /* After ^C a shell ends its loop or script only if the program has died of that signal. */
+    if (runner.supervisor.was_interrupted)
+        raise(SIGINT);
+    /* The command wrote to a pipe, so it could not notice a full disk, as it would have alone. */
+    const struct relay *output = runner.supervisor.output;
+    int lost = output[0].error ? output[0].error : output[1].error;
+    if (lost && !runner.supervisor.ending_signal)
+        return advice_say(EXIT_STARTED,
+                          "the command ran, but its output could not be written: %s. Where that "
+                          "matters, let the command write its own file.",
+                          strerror(lost));
+    return status;
+}

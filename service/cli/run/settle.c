@@ -1,0 +1,129 @@
+#include "cli/run/settle.h"
+
+#include "cli/client/printable.h"
+#include "cli/run/advice.h"
+#include "cli/run/result.h"
+
+#include <sys/wait.h>
+
+enum {
+    SIGNALLED = 128, /* A shell's status for a signal is this plus its number. */
+    LAPSE_PATIENCE_MS = 1000,
+    /* A shutdown signals one process after another, and may reach the wrapper last. */
+    SHUTDOWN_SKEW_MS = 200,
+};
+
+/* Messages come only after this, since stderr may block. */
+static void unlock(struct runner *runner)
+{
+    if (!runner->supervisor.has_survivors)
+        runner_let_go(runner, &runner->lock);
+    supervisor_restore_signals(&runner->supervisor);
+}
+
+static int give_back(struct runner *runner, struct report report)
+{
+    bool is_free = runner_let_go(runner, &runner->entry);
+    unlock(runner);
+    const char *state = is_free ? "The key is free again."
+                                : "Semel could not be told, so the claim lapses with its lease.";
+    if (report.ending == ENDING_TOO_LATE)
+        return advice_say(EXIT_NOT_STARTED,
+                          "the command was not started: its lease was nearly over. %s Raise "
+                          "--lease-ms.",
+                          state);
+    auto_buffer name = {0};
+    printable_text(&name, bytes_from(runner->job->command[0]));
+    return advice_say(EXIT_NOT_STARTED, "cannot start %s: %s. %s Check its name, mode and PATH.",
+                      name.data, strerror(report.detail), state);
+}
+
+/* With nothing left running, the others need not wait for the lease. If this is lost, they do. */
+static int lapse(struct runner *runner, int status, const char *what, const char *why)
+{
+    if (!runner->supervisor.has_survivors) {
+        json_auto_t *body = runner_holder_body(runner, "heartbeat", &runner->entry);
+        json_object_set_new(body, "leaseMs", json_integer(1));
+        auto_remote_answer answer = {0};
+        if (!runner_insist(runner, body, LAPSE_PATIENCE_MS, &answer))
+            runner->lock.may_be_ours = false;
+        if (answer_is(&answer, "claim_lost") || answer_is(&answer, "erased")) {
+            unlock(runner);
+            return advice_say(status,
+                              "%s, and nothing was stored. The key is no longer this caller's: "
+                              "semel claims show tells what became of it.",
+                              what);
+        }
+    }
+    unlock(runner);
+    auto_free char *advice = advice_on_lapse(runner);
+    return advice_say(status, "%s, and nothing was stored%s%s %s", what, why ? ": " : ".",
+                      why ? why : "", advice);
+}
+
+static void put(struct runner *runner, int exit_code, struct remote_answer *answer)
+{
+    const struct relay *output = runner->supervisor.output;
+    /* The service, or a gateway before it, may take less than the tails. The status matters most.
+     */
+    for (size_t limit = TAIL_LIMIT;; limit /= 2) {
+        json_auto_t *body = runner_holder_body(runner, "put", &runner->entry);
+        json_object_set_new(body, "result",
+                            result_make(exit_code, &output[0].tail, &output[1].tail, limit));
+        runner_insist(runner, body, runner_patience_ms(runner), answer);
+        if (answer->status != 413 || !limit)
+            return;
+    }
+}
+
+static void release(struct runner *runner, struct remote_answer *answer)
+{
+    json_auto_t *body = runner_holder_body(runner, "release", &runner->entry);
+    json_object_set_new(body, "keepCheckpoint", json_true()); /* So that the attempt counts. */
+    runner_insist(runner, body, runner_patience_ms(runner), answer);
+}
+
+static int record(struct runner *runner, int exit_code)
+{
+    auto_remote_answer answer = {0};
+    if (exit_code && runner->job->retries_failure)
+        release(runner, &answer);
+    else
+        put(runner, exit_code, &answer);
+    unlock(runner);
+    if (!answer.message)
+        return exit_code;
+    if (answer_is(&answer, "claim_lost") || answer_is(&answer, "erased"))
+        return advice_say(EXIT_STARTED,
+                          "the command exited with %d, but the key is no longer this caller's "
+                          "(%s). Check whether the job has run twice.",
+                          exit_code, answer.error_code);
+    auto_free char *why = advice_on_answer(runner, &answer);
+    auto_free char *advice = advice_on_lapse(runner);
+    return advice_say(EXIT_STARTED, "the command exited with %d, but that may not be stored: %s %s",
+                      exit_code, why, advice);
+}
+
+int settle(struct runner *runner, struct report report, const char *renewal_failure)
+{
+    struct supervisor *supervisor = &runner->supervisor;
+    if (report.ending == ENDING_NOT_STARTED || report.ending == ENDING_TOO_LATE)
+        return give_back(runner, report);
+    if (report.ending == ENDING_UNGUARDED)
+        return lapse(runner, EXIT_STARTED, "the command was killed with its guardian", NULL);
+    if (report.ending == ENDING_STOPPED)
+        return lapse(runner, EXIT_STARTED,
+                     "the command was stopped because its lease could not be renewed",
+                     renewal_failure ? renewal_failure
+                                     : "this process or Semel was too slow. Raise --lease-ms.");
+
+    int signal = WIFSIGNALED(report.detail) ? WTERMSIG(report.detail) : 0;
+    int exit_code = signal ? SIGNALLED + signal : WEXITSTATUS(report.detail);
+    if (!signal)
+        supervisor_pause(supervisor, SHUTDOWN_SKEW_MS);
+    if (!supervisor->ending_signal && !signal_is_from_outside(signal))
+        return record(runner, exit_code);
+    /* A command that has caught the signal may exit with 0, which must not pass for done. */
+    return lapse(runner, exit_code ? exit_code : SIGNALLED + supervisor->ending_signal,
+                 "the command was ended by a signal", NULL);
+}

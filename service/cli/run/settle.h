@@ -1,0 +1,7 @@
+/* What the end of the command means for its claims: a result, a free key, or a lapse. */
+#pragma once
+
+#include "cli/run/runner.h"
+
+/* Tells Semel, and returns the wrapper's exit status. `renewal_failure` may be NULL. */
+int settle(struct runner *runner, struct report report, const char *renewal_failure);

@@ -1,8 +1,0 @@
-core_sources += files(
-  'dismiss.c',
-  'grouping.c',
-  'methods.c',
-  'namesakes.c',
-  'review.c',
-  'stretch.c',
-)

@@ -1,0 +1,6 @@
+core_sources += files(
+  'account.c',
+  'backup.c',
+  'relink.c',
+  'restore.c',
+)

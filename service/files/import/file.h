@@ -1,0 +1,40 @@
+/* An uploaded file, CSV or JSON. Opening it is a first pass, which settles all that must hold for
+ * the whole of it: the layout, the order of day and month, the decimal mark, and whether a time
+ * zone or a unit has to be asked for. */
+#pragma once
+
+#include "files/import/cells.h"
+#include "files/import/document.h"
+#include "files/import/table.h"
+
+struct file {
+    const struct layout *layout;
+    const json_t *parameters;
+    bool is_json;
+    struct table table;
+    struct document document;
+
+    enum date_order date_order;
+    unsigned shown_marks;   /* The decimal marks that its numbers prove. */
+    unsigned decimal_marks; /* Those, or else the usual one. */
+    bool one_type_lacks_unit;
+    json_t *sightings; /* See cycle.h. */
+};
+
+/* `parameters` are the request's. The file borrows them and the text. False, with issues, if it
+ * cannot be read without guessing. */
+bool file_open(struct bytes text, const json_t *parameters, struct file *out,
+               struct issues *issues);
+
+/* Whether or not it could be opened. Takes a zero-initialised one too. */
+void file_close(struct file *file);
+
+/* Gives `take` the same cells each time. */
+void file_read_cells(const struct file *file, cells_taker *take, void *context);
+
+/* One of the TIME_ROLES, from 0. False if the cells have no such time in that order. */
+bool file_cell_time(const struct cells *cells, size_t time, enum date_order order,
+                    struct cell_time *out);
+
+/* The unit that the parameters give a measurement whose cells have none, or NULL. */
+const char *file_given_unit(const struct file *file, const struct cells *cells);

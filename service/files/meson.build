@@ -1,0 +1,3 @@
+subdir('backup')
+subdir('export')
+subdir('import')

@@ -1,4 +1,0 @@
-core_sources += files(
-  'guard.c',
-  'identity.c',
-)

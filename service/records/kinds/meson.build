@@ -1,0 +1,5 @@
+core_sources += files(
+  'intake.c',
+  'measurement.c',
+  'medication.c',
+)

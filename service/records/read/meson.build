@@ -1,0 +1,6 @@
+core_sources += files(
+  'browse.c',
+  'cursor.c',
+  'reads.c',
+  'snapshot.c',
+)

@@ -1,0 +1,144 @@
+#include "records/read/reads.h"
+
+#include "records/read/browse.h"
+#include "records/read/snapshot.h"
+#include "records/write/single.h"
+
+#include <sys/param.h>
+
+enum {
+    DEFAULT_LIMIT = 100,
+    SIFTED_ROWS = BATCH_LIMIT, /* How many a page reads in search of one source's records. */
+};
+
+static void refuse_cursor(struct call *call, const char *name)
+{
+    outcome_refuse_field(&call->outcome, name, "invalid_cursor",
+                         "Not a cursor that this route gave for this account.");
+}
+
+/* For `limit` of the page's rows. False after failing the call. */
+static bool require_room(struct call *call, const struct rows *page, size_t limit)
+{
+    size_t count = rows_count(page);
+    bool has_room = !count || call_has_room_for(call, rows_size(page) / count * MIN(limit, count));
+    if (!has_room)
+        outcome_fail(&call->outcome, &problem_unavailable);
+    return has_room;
+}
+
+void reads_one(struct call *call, struct ledger *ledger)
+{
+    const struct record *record =
+        ledger_fetch_record(ledger, call->method->kind, bytes_from(call->id));
+    if (!single_require_live(record, &call->outcome))
+        return;
+    single_show(record, &call->outcome);
+    /* The data stays: it is not sent, but a 304's Content-Length must be that of the 200. */
+    if (precondition_is_cached(&call->precondition, record->version))
+        call->outcome.status = 304;
+}
+
+/* The source that a list is to be sifted for, or NULL. */
+static const json_t *sifted_source(const struct call *call)
+{
+    const char *own_name = call->method->kind->source_field;
+    if (json_has(call->args, "externalId"))
+        return NULL;
+    if (json_has(call->args, own_name))
+        return json_object_get(call->args, own_name);
+    return json_has(call->args, "source") ? json_object_get(call->args, "source") : NULL;
+}
+
+void reads_list(struct call *call, struct ledger *ledger)
+{
+    size_t limit = (size_t)json_get_integer(call->args, "limit", DEFAULT_LIMIT);
+    struct bytes cursor = json_get_bytes(call->args, "cursor");
+    struct position after;
+    if (cursor.size && !cursor_read_position(cursor, &after)) {
+        refuse_cursor(call, "cursor");
+        return;
+    }
+    const struct kind *kind = call->method->kind;
+    const json_t *source = sifted_source(call);
+    size_t most = source ? SIFTED_ROWS : limit;
+    auto_rows rows =
+        browse_list(ledger, &(struct listing){kind, call->args, cursor.size ? &after : NULL, 0,
+                                              (int64_t)most + 1});
+    if (!require_room(call, rows, limit))
+        return;
+    json_t *records = json_array();
+    size_t row = 0;
+    for (; row < rows_count(rows) && row < most && json_array_size(records) < limit; row++) {
+        struct record *record = ledger_read_row(ledger, rows, row);
+        json_auto_t *shown = record ? record_present(record) : NULL;
+        if (shown && (!source || json_equal(source, json_object_get(shown, kind->source_field))))
+            json_array_append(records, shown);
+        else if (record)
+            ledger_drop(ledger, record);
+    }
+    auto_buffer next = {0};
+    if (row < rows_count(rows)) {
+        struct position last = browse_position(rows, row - 1);
+        cursor_write_position(&next, &last);
+    }
+    outcome_succeed(&call->outcome, 200,
+                    json_pack("{so ss?}", "records", records, "cursor", next.data));
+}
+
+static json_t *change_of(const struct record *record)
+{
+    json_t *shown = record_present(record);
+    return json_pack("{ss so sb sO* so}", "kind", record->kind->name, "id",
+                     record_id_json(&record->id), "deleted", record_is_deleted(record),
+                     "mergedInto", json_object_get(shown, "mergedInto"), "record", shown);
+}
+
+static bool starts_now(const struct call *call)
+{
+    return json_text_is(json_object_get(call->args, "since"), "now");
+}
+
+void reads_feed(struct call *call, struct ledger *ledger)
+{
+    size_t limit = (size_t)json_get_integer(call->args, "limit", DEFAULT_LIMIT);
+    struct bytes cursor = starts_now(call) ? NO_BYTES : json_get_bytes(call->args, "since");
+    int64_t reached = starts_now(call) ? snapshot_counter(ledger) : 0;
+    if (cursor.size && (!cursor_read_change(cursor, ledger->vault, &ledger->account, &reached) ||
+                        reached > snapshot_counter(ledger))) {
+        refuse_cursor(call, "since");
+        return;
+    }
+    if (cursor.size && reached < snapshot_erased_at(ledger)) {
+        outcome_fail(&call->outcome, &problem_cursor_expired);
+        return;
+    }
+    auto_rows rows = browse_changes(ledger, NULL, reached, (int64_t)limit + 1);
+    if (!require_room(call, rows, limit))
+        return;
+    json_t *changes = json_array();
+    for (size_t row = 0; row < rows_count(rows) && row < limit; row++) {
+        const struct record *record = ledger_read_row(ledger, rows, row);
+        if (!record)
+            break;
+        reached = record->change;
+        json_array_append_new(changes, change_of(record));
+    }
+    bool more = rows_count(rows) > limit;
+    auto_buffer next = {0};
+    cursor_write_change(&next, ledger->vault, &ledger->account,
+                        more ? reached : snapshot_counter(ledger));
+    outcome_succeed(
+        &call->outcome, 200,
+        json_pack("{so ss sb}", "changes", changes, "cursor", next.data, "hasMore", more));
+}
+
+int64_t reads_feed_patience(const struct call *call, int64_t *counter)
+{
+    const json_t *page = call->outcome.data;
+    bool is_empty = call->method->read == reads_feed && !call->outcome.problem &&
+                    !starts_now(call) && !json_array_size(json_object_get(page, "changes")) &&
+                    cursor_read_change(json_get_bytes(page, "cursor"), call_service(call)->vault,
+                                       &call->account, counter);
+    return is_empty ? json_get_integer(call->args, "waitMs", 0) : 0;
+}

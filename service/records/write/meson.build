@@ -1,0 +1,12 @@
+core_sources += files(
+  'batch.c',
+  'edit.c',
+  'pipeline.c',
+  'provisional.c',
+  'queue.c',
+  'single.c',
+  'submission.c',
+  'visible.c',
+  'warnings.c',
+  'write.c',
+)

@@ -1,1 +1,0 @@
-remote_sources = files('endpoint.c', 'insist.c', 'printable.c', 'remote.c')

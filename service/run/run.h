@@ -1,7 +1,0 @@
-/* `semel run`: one caller runs a command, and the others get its output and status. */
-#pragma once
-
-#include "run/job.h"
-
-/* Returns the exit status. Call it once, before there is any thread. */
-int run_job(const struct job *job);

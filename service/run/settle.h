@@ -1,7 +1,0 @@
-/* What the end of the command means for its claims: a result, a free key, or a lapse. */
-#pragma once
-
-#include "run/runner.h"
-
-/* Tells Semel, and returns the wrapper's exit status. `renewal_failure` may be NULL. */
-int settle(struct runner *runner, struct report report, const char *renewal_failure);

@@ -1,0 +1,15 @@
+core_sources += files(
+  'coding.c',
+  'connection.c',
+  'handler.c',
+  'head.c',
+  'lingering.c',
+  'listener.c',
+  'loop_queue.c',
+  'presence.c',
+  'request.c',
+  'response.c',
+  'server.c',
+  'target.c',
+  'trace.c',
+)

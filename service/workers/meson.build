@@ -1,0 +1,4 @@
+core_sources += files(
+  'budget.c',
+  'lane.c',
+)
