@@ -39,13 +39,16 @@ struct bytes text_trim(struct bytes text)
     return (struct bytes){text.data ? text.data + first : NULL, end - first};
 }
 
+static bool is_control(int32_t point)
+{
+    return point < 0x20 || (point >= 0x7f && point <= 0x9f);
+}
+
 bool text_has_control(struct bytes text)
 {
-    for (size_t at = 0; at < text.size;) {
-        int32_t point = next_point(text, &at);
-        if (point < 0x20 || (point >= 0x7f && point <= 0x9f))
+    for (size_t at = 0; at < text.size;)
+        if (is_control(next_point(text, &at)))
             return true;
-    }
     return false;
 }
 
@@ -72,4 +75,21 @@ char *text_fold(struct bytes text)
             buffer_add(&out, (struct bytes){folded.data + start, at - start});
     }
     return out.data;
+}
+
+void text_add_line(struct buffer *out, struct bytes text, size_t limit)
+{
+    size_t end = out->size + limit;
+    bool follows_control = false;
+    text = text_trim(text);
+    for (size_t at = 0; at < text.size;) {
+        size_t start = at;
+        bool was_control = is_control(next_point(text, &at));
+        struct bytes shown = was_control ? bytes_from(follows_control ? "" : " ")
+                                         : (struct bytes){text.data + start, at - start};
+        if (out->size + shown.size > end)
+            return;
+        buffer_add(out, shown);
+        follows_control = was_control;
+    }
 }

@@ -105,6 +105,27 @@ enum shape guard_classify(struct bytes text)
     return SHAPE_STABLE;
 }
 
+static bool joins_missing_value(struct bytes text)
+{
+    static const char *const missing[] = {"undefined", "null", "None", "NaN"};
+    static const char object[] = "[object Object]";
+    text = text_trim(text);
+    size_t start = text.size;
+    while (start && !strchr("-_:/.", text.data[start - 1]))
+        start--;
+    for (size_t i = 0; start && i < COUNT(missing); i++)
+        if (bytes_equal((struct bytes){text.data + start, text.size - start},
+                        bytes_from(missing[i])))
+            return true;
+    return text.size && memmem(text.data, text.size, object, strlen(object));
+}
+
+enum shape guard_classify_key(struct bytes text)
+{
+    enum shape shape = guard_classify(text);
+    return shape == SHAPE_STABLE && joins_missing_value(text) ? SHAPE_PLACEHOLDER : shape;
+}
+
 const char *shape_name(enum shape shape)
 {
     return shapes[shape].name;
@@ -119,15 +140,33 @@ enum shape guard_issue_shape(const json_t *issue)
     return shape;
 }
 
+static void refuse(struct issues *issues, const char *name, const char *what, enum shape shape,
+                   const char *advice)
+{
+    json_t *issue =
+        issues_add(issues, name, "unstable_external_id", "This cannot be %s: its shape is %s. %s",
+                   what, shapes[shape].name, advice);
+    json_object_set_new(issue, "shape", json_string(shapes[shape].name));
+}
+
 bool guard_check(struct bytes text, const char *name, struct issues *issues)
 {
     enum shape shape = guard_classify(text);
+    if (shape != SHAPE_STABLE)
+        refuse(issues, name, "an identity", shape, shapes[shape].advice);
+    return shape == SHAPE_STABLE;
+}
+
+bool guard_check_key(struct bytes text, const char *name, struct issues *issues)
+{
+    enum shape shape = guard_classify_key(text);
     if (shape == SHAPE_STABLE)
         return true;
-    json_t *issue = issues_add(issues, name, "unstable_external_id",
-                               "This cannot be an identity: its shape is %s. %s",
-                               shapes[shape].name, shapes[shape].advice);
-    json_object_set_new(issue, "shape", json_string(shapes[shape].name));
+    refuse(
+        issues, name, "a key", shape,
+        shape == SHAPE_PLACEHOLDER
+            ? "It stands for a missing value, so other jobs would get this one's result. Send the real id."
+            : "Send an id that is this job's alone, and the same on every retry.");
     return false;
 }
 

@@ -1,9 +1,7 @@
 /* The identity guard: the one classifier that says whether a text can be an identity.
  *
- * Replay keys stay outside it, unless a call asks. A replay key is meant to be new for each piece
- * of work and to be forgotten after its window, so a value that lasts only as long as one process,
- * such as an address, can be a correct one. An identity must name the same record for as long as
- * the account lives.
+ * An identity must name the same record for as long as the account lives. A claim's key meets the
+ * same rules, unless its call opts out, and one more.
  *
  * docs/identities.md publishes these rules. Tightening one would strand ids that are stored. */
 #pragma once
@@ -25,6 +23,13 @@ const char *shape_name(enum shape shape);
 
 /* False, after adding an issue for the field `name`, if the guard refuses the text. */
 bool guard_check(struct bytes text, const char *name, struct issues *issues);
+
+/* The same two for a claim's key, which must also be no missing value joined to a prefix. */
+enum shape guard_classify_key(struct bytes text);
+bool guard_check_key(struct bytes text, const char *name, struct issues *issues);
+
+/* That rule, for the API description. */
+#define GUARD_JOINED_PATTERN "[-_:/.](undefined|null|None|NaN)$|\\\\[object Object\\\\]"
 
 /* The shape that an issue reports, or SHAPE_STABLE if the guard did not raise it. */
 enum shape guard_issue_shape(const json_t *issue);

@@ -12,6 +12,7 @@ static const struct {
 } verdicts[] = {
     [VERDICT_CLAIMED] = {"claimed"},
     [VERDICT_RENEWED] = {"heartbeat"},
+    [VERDICT_FAILED] = {"failed"},
     [VERDICT_STORED] = {"put"},
     [VERDICT_REPLAY] = {"replay"},
     [VERDICT_ABSENT] = {"miss"},
@@ -122,11 +123,13 @@ static json_t *details_of(const struct attempt *attempt)
                          entry->attempt ? view_version(entry->version).text : NULL);
     if (decision->verdict != VERDICT_OUTCOME_UNKNOWN)
         return NULL;
-    return json_pack("{sI so? ss sI so sI}", "fence", (json_int_t)entry->fence, "checkpoint",
-                     checkpoint_of(attempt), "version", view_version(entry->version).text,
-                     "attempt", (json_int_t)entry->attempt, "lapsedAt",
-                     json_instant(entry->state_at), "lapsedForMs",
-                     (json_int_t)(decision->now - entry->state_at));
+    json_t *details =
+        json_pack("{sI so? ss sI so sI}", "fence", (json_int_t)entry->fence, "checkpoint",
+                  checkpoint_of(attempt), "version", view_version(entry->version).text, "attempt",
+                  (json_int_t)entry->attempt, "lapsedAt", json_instant(entry->state_at),
+                  "lapsedForMs", (json_int_t)(decision->now - entry->state_at));
+    view_add_cause(details, entry, &attempt->label, decision->now);
+    return details;
 }
 
 static json_t *data_of(const struct pending *pending)
@@ -144,6 +147,8 @@ static json_t *data_of(const struct pending *pending)
     case VERDICT_RESOLVED:
     case VERDICT_RESOLVED_BEFORE:
         return viewed(attempt);
+    case VERDICT_FAILED:
+        return json_pack("{sb}", "failed", true);
     case VERDICT_ABSENT:
         return json_null();
     default:
@@ -158,6 +163,12 @@ void pending_answer(const struct pending *pending)
     enum verdict verdict = pending->ticket.attempt.decision.verdict;
     if (verdict_problem(verdict)) {
         outcome_fail(outcome, verdict_problem(verdict));
+        if (verdict == VERDICT_OUTCOME_UNKNOWN &&
+            claim_has_failed(&pending->ticket.attempt.decision.entry))
+            outcome_explain(
+                outcome, &problem_outcome_unknown,
+                "The holder reported that its work failed, perhaps after it took effect. "
+                "Find out whether it did, then resolve the entry.");
         outcome->details = details_of(&pending->ticket.attempt);
         return;
     }

@@ -2,6 +2,7 @@
 
 #include "base/encoding.h"
 #include "base/metrics.h"
+#include "base/text.h"
 #include "claims/fingerprint.h"
 #include "claims/pending.h"
 #include "claims/round.h"
@@ -17,6 +18,7 @@ static void discard(struct pending *pending)
     attempt_free(&pending->ticket.attempt);
     buffer_free(&pending->token);
     buffer_free(&pending->payload);
+    buffer_free(&pending->error);
     free(pending);
     call_finish(call);
 }
@@ -141,10 +143,11 @@ static void take_resolve(struct call *call, struct attempt *attempt)
                    BYTES_OF(request->omits_result), request->payload, attempt->given.reason);
 }
 
-/* Such a key is legal, but it is usually a bug that makes every job after the first a replay. */
+/* Its caller has asked for such a key, but it is usually a bug that makes every job after the first
+ * a replay. */
 static void count_unstable_key(struct bytes key)
 {
-    enum shape shape = guard_classify(key);
+    enum shape shape = guard_classify_key(key);
     if (shape != SHAPE_STABLE)
         metrics_record(METRIC_UNSTABLE_KEYS, shape_name(shape), NULL, 1);
 }
@@ -163,7 +166,7 @@ static void take_options(struct call *call, struct attempt *attempt)
     if (request->op == OP_PUT)
         return;
     request->lease_ms = json_get_integer(args, "leaseMs", 0);
-    request->hold = json_text_is(json_object_get(args, "onLapse"), "hold");
+    request->hold = !json_text_is(json_object_get(args, "onLapse"), "retry");
     request->fence = json_get_integer(args, "fence", 0);
     request->keeps_checkpoint = json_get_flag(args, "keepCheckpoint");
     attempt->given.holder = json_get_bytes(args, "holder");
@@ -186,7 +189,11 @@ void claims_start(struct call *call)
     enum claim_op op = attempt->request.op;
     if (op == OP_RESOLVE)
         take_resolve(call, attempt);
-    if ((op == OP_CLAIM || op == OP_PUT) && !json_get_flag(call->args, "guardKey"))
+    if (op == OP_FAIL) {
+        text_add_line(&pending->error, json_get_bytes(call->args, "error"), LABEL_ERROR_LIMIT);
+        attempt->given.error = buffer_bytes(&pending->error);
+    }
+    if ((op == OP_CLAIM || op == OP_PUT) && json_is_false(json_object_get(call->args, "guardKey")))
         count_unstable_key(attempt->given.key);
     ticket->wait_ms = json_get_integer(call->args, "waitMs", 0);
     /* A claim may wait for half a minute, and needs none of its args meanwhile. They are also

@@ -13,7 +13,6 @@ struct situation {
     enum claim_state state;
     bool claimed;
     bool reopened;
-    bool released;  /* Vacant, but it keeps an attempt. */
     bool own_token; /* The caller's token is the entry's. */
 };
 
@@ -22,13 +21,19 @@ bool claim_is_held_on_lapse(const struct claim_entry *entry)
     return entry->state == ENTRY_CLAIMED_HOLD || entry->state == ENTRY_REOPENED_HOLD;
 }
 
+bool claim_has_failed(const struct claim_entry *entry)
+{
+    return (entry->state == ENTRY_CLAIMED || entry->state == ENTRY_CLAIMED_HOLD) &&
+           !entry->lease_ms;
+}
+
 enum claim_state claim_state_of(const struct claim_entry *entry, int64_t now)
 {
     if (entry->state == ENTRY_COMPLETED)
         return STATE_COMPLETED;
     if (entry->state != ENTRY_CLAIMED && entry->state != ENTRY_CLAIMED_HOLD)
         return STATE_ABSENT;
-    if (entry->state_at > now)
+    if (entry->state_at > now && !claim_has_failed(entry))
         return STATE_IN_PROGRESS;
     return claim_is_held_on_lapse(entry) ? STATE_OUTCOME_UNKNOWN : STATE_LAPSED;
 }
@@ -120,8 +125,6 @@ static struct decision decide_claim(const struct situation *at)
         return answer(at, obstacle(at));
 
     struct claim_entry entry = at->entry;
-    if (at->released && !is_same(&entry.fingerprint, &request->fingerprint))
-        entry = (struct claim_entry){0};
     /* The first claim chooses, and so does the first after a release. */
     bool takes_over = at->claimed || at->reopened;
     bool holds = takes_over ? claim_is_held_on_lapse(&entry) : request->hold;
@@ -146,13 +149,33 @@ static struct decision decide_put(const struct situation *at)
     if (at->state == STATE_IN_PROGRESS && !at->own_token)
         return answer(at, VERDICT_IN_PROGRESS);
 
-    struct claim_entry entry = at->released ? (struct claim_entry){0} : at->entry;
+    struct claim_entry entry = at->entry;
     if (!entry.attempt || request->names_ttl)
         entry.ttl_ms = MAX(entry.ttl_ms, request->ttl_ms);
     return complete(at, VERDICT_STORED, entry);
 }
 
-/* After a takeover, "nothing happened" speaks only for the last attempt. */
+/* A heartbeat that was still on its way must not take a failure back. */
+static struct decision decide_heartbeat(const struct situation *at)
+{
+    if (!at->claimed || !at->own_token || claim_has_failed(&at->entry))
+        return answer(at, VERDICT_CLAIM_LOST);
+    return lease(at, VERDICT_RENEWED, at->entry);
+}
+
+static struct decision decide_fail(const struct situation *at)
+{
+    if (!at->claimed || !at->own_token)
+        return answer(at, VERDICT_CLAIM_LOST);
+    if (claim_has_failed(&at->entry))
+        return answer(at, VERDICT_FAILED);
+    struct claim_entry entry = at->entry;
+    entry.lease_ms = 0;
+    return lease(at, VERDICT_FAILED, entry);
+}
+
+/* After a takeover, "nothing happened" speaks only for the last attempt. So the entry stays, and
+ * with it the key's args. */
 static struct decision decide_release(const struct situation *at)
 {
     if (!at->claimed || !at->own_token)
@@ -167,11 +190,16 @@ static struct decision decide_release(const struct situation *at)
     return change(at, VERDICT_RELEASED, entry);
 }
 
+/* Only a caller that has seen an unfinished entry's fence can mean to remove it. */
 static struct decision decide_invalidate(const struct situation *at)
 {
-    if (!at->entry.attempt || (at->request->fence && at->request->fence != at->entry.fence))
+    int64_t fence = at->request->fence;
+    if (fence ? fence == at->entry.fence : at->state == STATE_COMPLETED)
+        return vacate(at, VERDICT_INVALIDATED);
+    if (fence || !at->claimed)
         return answer(at, VERDICT_UNTOUCHED);
-    return vacate(at, VERDICT_INVALIDATED);
+    return answer(at,
+                  at->state == STATE_IN_PROGRESS ? VERDICT_IN_PROGRESS : VERDICT_OUTCOME_UNKNOWN);
 }
 
 static struct decision decide_resolve(const struct situation *at)
@@ -207,7 +235,6 @@ static struct situation situation_of(struct claim_entry stored, const struct cla
     at.state = claim_state_of(&at.entry, at.now);
     at.claimed = at.state != STATE_COMPLETED && at.state != STATE_ABSENT;
     at.reopened = at.entry.state == ENTRY_REOPENED || at.entry.state == ENTRY_REOPENED_HOLD;
-    at.released = at.entry.state == ENTRY_VACANT && at.entry.attempt;
     at.own_token = request->token.present && is_same(&at.entry.claim, &request->token);
     return at;
 }
@@ -216,7 +243,7 @@ static struct situation situation_of(struct claim_entry stored, const struct cla
 static bool reuses_key(const struct situation *at)
 {
     const struct claim_request *request = at->request;
-    return at->entry.fingerprint.present && request->fingerprint.present && !at->released &&
+    return at->entry.fingerprint.present && request->fingerprint.present &&
            !(request->op == OP_PUT && at->own_token) &&
            !is_same(&at->entry.fingerprint, &request->fingerprint);
 }
@@ -236,8 +263,9 @@ struct decision claim_decide(struct claim_entry stored, const struct claim_reque
     case OP_PUT:
         return decide_put(&at);
     case OP_HEARTBEAT:
-        return at.claimed && at.own_token ? lease(&at, VERDICT_RENEWED, at.entry)
-                                          : answer(&at, VERDICT_CLAIM_LOST);
+        return decide_heartbeat(&at);
+    case OP_FAIL:
+        return decide_fail(&at);
     case OP_RELEASE:
         return decide_release(&at);
     case OP_INVALIDATE:

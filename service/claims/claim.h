@@ -20,6 +20,7 @@ enum claim_op {
     OP_INVALIDATE,
     OP_INSPECT,
     OP_RESOLVE,
+    OP_FAIL,
 };
 
 /* Stored in the `state` column. */
@@ -61,7 +62,7 @@ struct claim_entry {
     int64_t fence;
     int64_t attempt;
     int64_t ttl_ms;
-    int64_t lease_ms;
+    int64_t lease_ms; /* 0 once its holder has reported a failure. */
     int64_t state_at; /* When the lease ends, or when the result arrived. */
     int64_t expires_at;
     bool has_payload;
@@ -94,6 +95,7 @@ enum verdict {
     VERDICT_UNDECIDED,
     VERDICT_CLAIMED,
     VERDICT_RENEWED,
+    VERDICT_FAILED,
     VERDICT_STORED,
     VERDICT_REPLAY,
     VERDICT_ABSENT,
@@ -138,6 +140,9 @@ enum claim_state claim_state_of(const struct claim_entry *entry, int64_t now);
 
 /* In the order of `enum claim_state`, ending with NULL. */
 extern const char *const claim_state_names[];
+
+/* Whether the lease ended by its holder's report, and not by running out. */
+bool claim_has_failed(const struct claim_entry *entry);
 
 bool claim_is_held_on_lapse(const struct claim_entry *entry);
 bool claim_shows_stored_payload(enum verdict verdict);

@@ -47,7 +47,10 @@ struct label attempt_label(const struct attempt *attempt)
     if (decision->verdict == VERDICT_CLAIMED) {
         label.fence = decision->entry.fence;
         label.holder = given->holder;
+        label.error = NO_BYTES;
         label.holds = claim_is_held_on_lapse(&decision->entry);
+    } else if (decision->verdict == VERDICT_FAILED) {
+        label.error = given->error;
     } else if (decision->verdict == VERDICT_RESOLVED) {
         if (label.fence == attempt->stored.fence)
             label.fence = decision->entry.fence;
@@ -102,6 +105,7 @@ static void decide(struct attempt *attempt, struct vault *vault, const struct ke
     const struct decision *decision = &attempt->decision;
     bool needs_label = decision->writes ? decision->continues
                                         : decision->verdict == VERDICT_INSPECTED ||
+                                              decision->verdict == VERDICT_OUTCOME_UNKNOWN ||
                                               decision->verdict == VERDICT_RESOLVED_BEFORE;
     /* A label that is missing or will not open must not keep a holder from finishing. */
     if (needs_label && attempt->has_row)

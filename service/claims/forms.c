@@ -12,10 +12,11 @@ enum {
     TOKEN_SHORTEST = 16,
     IGNORE_LIMIT = 100,
     REASON_LIMIT = 1024,
+    ERROR_LIMIT = 1 << 20,
 };
 
 const char *const claim_op_names[] = {"claim",      "put",     "get",     "heartbeat", "release",
-                                      "invalidate", "inspect", "resolve", NULL};
+                                      "invalidate", "inspect", "resolve", "fail",      NULL};
 static const char *const lapse_choices[] = {"retry", "hold", NULL};
 
 #define CLAIM_TOKEN "claimToken", &field_key, .min = TOKEN_SHORTEST, .max = IDENTIFIER_LIMIT
@@ -50,8 +51,9 @@ static const struct field naming[] = {
     {"actorId", &field_key, .max = ACTOR_LIMIT, .example = "'alice'",
      .about = "Required unless the token is bound to an actor, or Semel-Actor names one."},
     {"key", &field_key, .required = true, .max = IDENTIFIER_LIMIT, .example = "'order-17'"},
-    {"guardKey", &field_boolean, .fallback = "false",
-     .about = "Refuse a key that the identity guard would, such as `undefined`."},
+    {"guardKey", &field_boolean,
+     .about =
+         "Refuse a key that the guard would, such as `order-undefined`. True by default for a claim, a get, and a put without a claimToken."},
     {0},
 };
 
@@ -75,8 +77,9 @@ static const struct field creating[] = {
 static const struct field claiming[] = {
     {LEASE, .about = "How long the key is held.", .fallback = "60000"},
     {"waitMs", &field_integer, .max = WAIT_LIMIT_MS, .about = "How long to wait for a held key."},
-    {"onLapse", &field_choice, .choices = lapse_choices, .fallback = "'retry'",
-     .about = "Whether the next caller takes over a lapsed lease."},
+    {"onLapse", &field_choice, .choices = lapse_choices, .fallback = "'hold'",
+     .about =
+         "If the holder dies or fails: `hold` the key until it is resolved, or `retry` work that is safe to repeat."},
     {"holder", &field_key, .max = IDENTIFIER_LIMIT,
      .about = "Who is doing the work, such as a pod's name."},
     {"checkpoint", &field_any, .described_as = &field_payload,
@@ -101,16 +104,24 @@ static const struct field renewing[] = {
     {0},
 };
 
+static const struct field failing[] = {
+    {"error", &field_text, .max = ERROR_LIMIT, .example = "'TimeoutError: no answer in 10 s'",
+     .about = "What went wrong. Its first 500 bytes are kept, sealed, as one line."},
+    {"checkpoint", &field_any, .described_as = &field_payload,
+     .about = "Handed to whoever takes over."},
+    {0},
+};
+
 static const struct field fencing[] = {
     {"fence", &field_integer, .min = 1, .max = SAFE_INTEGER_MAX,
-     .about = "Only the entry with this fence."},
+     .about = "Only the entry with this fence, in any state. Without it, only a completed one."},
     {0},
 };
 
 static const struct field releasing[] = {
     {"keepCheckpoint", &field_boolean,
      .about =
-         "Count this attempt, and keep its checkpoint for one TTL. After a takeover that is always so."},
+         "Count this attempt, and keep its checkpoint and args for one TTL. After a takeover that is always so."},
     {0},
 };
 
@@ -132,6 +143,7 @@ static const struct field any_op[] = {
     {"version", &field_any},
     {"outcome", &field_any},
     {"reason", &field_any},
+    {"error", &field_any},
     {0},
 };
 
@@ -149,12 +161,29 @@ static void check_comparing(json_t *call, struct issues *issues)
     }
 }
 
-/* A key of /idempotency may be anything, unless its caller asks for the guard. */
+static void check_key_if(bool is_guarded, json_t *call, struct issues *issues)
+{
+    struct bytes key = json_get_bytes(call, "key");
+    const json_t *asked = json_object_get(call, "guardKey");
+    if (key.data && (json_is_boolean(asked) ? json_is_true(asked) : is_guarded))
+        guard_check_key(key, "key", issues);
+}
+
+/* For the calls that start work or give a result away. */
 static void check_key(json_t *call, struct issues *issues)
 {
-    struct bytes key = json_get_flag(call, "guardKey") ? json_get_bytes(call, "key") : NO_BYTES;
-    if (key.data)
-        guard_check(key, "key", issues);
+    check_key_if(true, call, issues);
+}
+
+static void check_key_of_put(json_t *call, struct issues *issues)
+{
+    check_key_if(!json_has(call, "claimToken"), call, issues);
+}
+
+/* An entry that is there can be finished and settled, whatever its key. */
+static void check_key_if_asked(json_t *call, struct issues *issues)
+{
+    check_key_if(false, call, issues);
 }
 
 static void check_result(json_t *call, struct issues *issues)
@@ -182,9 +211,16 @@ static void check_outcome(json_t *call, struct issues *issues)
         issues_add(issues, "result", "conflicting_fields", "Work that was not done has no result.");
 }
 
-#define KEY_KEYWORDS                                                            \
-    "{'if':{'required':['guardKey'],'properties':{'guardKey':{'const':true}}}," \
-    "'then':{'properties':{'key':" SELF("Identity") "}}}"
+#define GUARD_IS(value) "{'required':['guardKey'],'properties':{'guardKey':{'const':" value "}}}"
+#define GUARDED_IF(condition)                                          \
+    "{'if':" condition ",'then':{'properties':{'key':{'allOf':[" SELF( \
+        "Identity") ",{'not':{'type':'string','pattern':'" GUARD_JOINED_PATTERN "'}}]}}}}"
+#define HAS_TOKEN "{'required':['claimToken'],'properties':{'claimToken':true}}"
+#define KEY_KEYWORDS GUARDED_IF("{'not':" GUARD_IS("false") "}")
+#define ASKED_KEY_KEYWORDS GUARDED_IF(GUARD_IS("true"))
+#define PUT_KEY_KEYWORDS                                                                          \
+    GUARDED_IF("{'anyOf':[" GUARD_IS("true") ",{'not':{'anyOf':[" GUARD_IS("false") "," HAS_TOKEN \
+                                                                                    "]}}]}")
 #define COMPARING_KEYWORDS "{'not':{'required':['args','requestFingerprint']}}"
 #define OMITTED "{'required':['resultOmitted'],'properties':{'resultOmitted':{'const':true}}}"
 #define GIVEN "{'required':['result'],'properties':{'result':true}}"
@@ -198,25 +234,35 @@ const struct form claim_form = {{naming, comparing, creating, claiming},
                                 .name = "ClaimCall",
                                 .keywords = {KEY_KEYWORDS, COMPARING_KEYWORDS}};
 const struct form put_form = {{naming, comparing, creating, putting},
-                              {check_key, check_comparing, check_result},
+                              {check_key_of_put, check_comparing, check_result},
                               .name = "PutCall",
-                              .keywords = {KEY_KEYWORDS, COMPARING_KEYWORDS, RESULT_KEYWORDS}};
+                              .keywords = {PUT_KEY_KEYWORDS, COMPARING_KEYWORDS, RESULT_KEYWORDS}};
 const struct form get_form = {{naming, comparing},
                               {check_key, check_comparing},
                               .name = "GetCall",
                               .keywords = {KEY_KEYWORDS, COMPARING_KEYWORDS}};
-const struct form heartbeat_form = {
-    {naming, holding, renewing}, {check_key}, .name = "HeartbeatCall", .keywords = {KEY_KEYWORDS}};
-const struct form release_form = {
-    {naming, holding, releasing}, {check_key}, .name = "ReleaseCall", .keywords = {KEY_KEYWORDS}};
-const struct form invalidate_form = {
-    {naming, fencing}, {check_key}, .name = "InvalidateCall", .keywords = {KEY_KEYWORDS}};
+const struct form heartbeat_form = {{naming, holding, renewing},
+                                    {check_key_if_asked},
+                                    .name = "HeartbeatCall",
+                                    .keywords = {ASKED_KEY_KEYWORDS}};
+const struct form fail_form = {{naming, holding, failing},
+                               {check_key_if_asked},
+                               .name = "FailCall",
+                               .keywords = {ASKED_KEY_KEYWORDS}};
+const struct form release_form = {{naming, holding, releasing},
+                                  {check_key_if_asked},
+                                  .name = "ReleaseCall",
+                                  .keywords = {ASKED_KEY_KEYWORDS}};
+const struct form invalidate_form = {{naming, fencing},
+                                     {check_key_if_asked},
+                                     .name = "InvalidateCall",
+                                     .keywords = {ASKED_KEY_KEYWORDS}};
 const struct form inspect_form = {
-    {naming}, {check_key}, .name = "InspectCall", .keywords = {KEY_KEYWORDS}};
+    {naming}, {check_key_if_asked}, .name = "InspectCall", .keywords = {ASKED_KEY_KEYWORDS}};
 const struct form resolve_form = {{naming, resolving, putting},
-                                  {check_key, check_outcome},
+                                  {check_key_if_asked, check_outcome},
                                   .name = "ResolveCall",
-                                  .keywords = {KEY_KEYWORDS, OUTCOME_KEYWORDS}};
+                                  .keywords = {ASKED_KEY_KEYWORDS, OUTCOME_KEYWORDS}};
 const struct form unknown_op_form = {{any_op, naming, comparing, creating, claiming, fencing},
                                      {check_comparing}};
 

@@ -12,6 +12,7 @@ extern const struct form claim_form;
 extern const struct form put_form;
 extern const struct form get_form;
 extern const struct form heartbeat_form;
+extern const struct form fail_form;
 extern const struct form release_form;
 extern const struct form invalidate_form;
 extern const struct form inspect_form;

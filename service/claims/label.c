@@ -13,7 +13,7 @@ struct __attribute__((packed)) label_head {
 #define TEXTS_OF(label)                                                                            \
     {                                                                                              \
         &(label)->method, &(label)->actor, &(label)->key, &(label)->holder, &(label)->resolver_id, \
-            &(label)->resolver_name, &(label)->reason                                              \
+            &(label)->resolver_name, &(label)->reason, &(label)->error                             \
     }
 
 void label_write(struct buffer *out, const struct label *label)

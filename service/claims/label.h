@@ -4,6 +4,10 @@
 #include "base/encoding.h"
 #include "vault/vault.h"
 
+enum {
+    LABEL_ERROR_LIMIT = 500
+};
+
 /* All of its text is borrowed, and absent where there is none. */
 struct label {
     struct bytes method;
@@ -14,6 +18,7 @@ struct label {
     int64_t fence;
     bool holds;
     struct bytes holder;
+    struct bytes error; /* As its holder reported it. */
 
     /* The last resolve, if `resolved_at` is not 0. */
     int64_t resolved_at;

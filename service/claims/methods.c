@@ -66,6 +66,10 @@ static const struct field entry_fields[] = {
     {ATTEMPT},
     {ON_LAPSE},
     {"holder", TEXT_OR_NULL, .example = "'worker-7f9c'"},
+    {"cause", &field_any, .keywords = "{'enum':['lapsed','failed',null]}", .example = "'failed'",
+     .about = "Why the lease has ended without a result: it ran out, or the holder said `fail`."},
+    {"error", TEXT_OR_NULL, .example = "'TimeoutError: no answer in 10 s'",
+     .about = "What the holder reported."},
     {"version", &field_text, .example = "'5f0c1d9a7be24c31'",
      .about = "Opaque. It changes with every write."},
     {"claimedAt", &field_instant, .about = "When it got its present fence."},
@@ -102,6 +106,7 @@ const struct form claims_batch_answer = {
 
 static const struct form completed = {{completed_fields}, .name = "Completed"};
 static const struct form claimed = {{claimed_fields}, .name = "Claimed"};
+static const struct form failed = {{FIELDS({"failed", &field_boolean, .required = true})}};
 static const struct form released = {{FIELDS({"released", &field_boolean, .required = true})}};
 static const struct form invalidated = {
     {FIELDS({"invalidated", &field_boolean, .required = true})}};
@@ -130,13 +135,17 @@ const struct method idempotency_methods[] = {
      .answers = ANSWERS({200, "The lease was renewed.", &claimed}),
      .route = {CLAIMS_ROUTE, .summary = "Renew the lease"}},
 
+    {OP("fail", OP_FAIL, fail_form),
+     .answers = ANSWERS({200, "The lease has ended.", &failed}),
+     .route = {CLAIMS_ROUTE, .summary = "Say that the work failed, perhaps after it took effect"}},
+
     {OP("release", OP_RELEASE, release_form),
      .answers = ANSWERS({200, "Whether the claim was released.", &released}),
      .route = {CLAIMS_ROUTE, .summary = "Say that nothing happened, and free the key"}},
 
     {OP("invalidate", OP_INVALIDATE, invalidate_form),
      .answers = ANSWERS({200, "Whether an entry was removed.", &invalidated}),
-     .route = {CLAIMS_ROUTE, .summary = "Remove the entry, in any state"}},
+     .route = {CLAIMS_ROUTE, .summary = "Remove a result, so that the work can run again"}},
 
     {OP("inspect", OP_INSPECT, inspect_form), .other_scope = SCOPE_CLAIMS,
      .answers = ANSWERS({200, "The entry, with its checkpoint or result.", &inspected}),

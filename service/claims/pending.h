@@ -9,6 +9,7 @@ struct pending {
     struct call *call;
     struct buffer token;
     struct buffer payload;
+    struct buffer error;
     size_t room; /* What its answer has taken of its batch's. */
 };
 

@@ -57,6 +57,17 @@ static void add_times(json_t *view, const struct claim_entry *entry, enum claim_
                                                        : json_instant(entry->expires_at));
 }
 
+void view_add_cause(json_t *view, const struct claim_entry *entry, const struct label *label,
+                    int64_t now)
+{
+    enum claim_state state = claim_state_of(entry, now);
+    bool has_lapsed = state == STATE_LAPSED || state == STATE_OUTCOME_UNKNOWN;
+    bool has_failed = claim_has_failed(entry);
+    json_object_set_new(view, "cause",
+                        has_lapsed ? json_string(has_failed ? "failed" : "lapsed") : json_null());
+    json_object_set_new(view, "error", text_or_null(has_failed ? label->error : NO_BYTES));
+}
+
 json_t *view_entry(const struct digest *key, const struct claim_entry *entry,
                    const struct label *label, int64_t now)
 {
@@ -76,6 +87,7 @@ json_t *view_entry(const struct digest *key, const struct claim_entry *entry,
                   text_or_null(label->fence == entry->fence ? label->holder : NO_BYTES), "version",
                   view_version(entry->version).text));
     add_times(view, entry, state);
+    view_add_cause(view, entry, label, now);
     /* A replica of format 1 leaves both behind when it gives the key a new life. */
     bool is_stale =
         label->was_done && (state != STATE_COMPLETED || entry->state_at != label->resolved_at);

@@ -21,4 +21,8 @@ bool view_read_version(struct bytes text, int64_t *out);
 json_t *view_entry(const struct digest *key, const struct claim_entry *entry,
                    const struct label *label, int64_t now);
 
+/* Adds `cause` and `error`: why the entry's lease has ended without a result, if it has. */
+void view_add_cause(json_t *view, const struct claim_entry *entry, const struct label *label,
+                    int64_t now);
+
 const char *view_on_lapse(bool holds);
