@@ -24,6 +24,7 @@ void record_free(void *pointer)
     json_decref(record->hidden);
     json_decref(record->links);
     json_decref(record->home);
+    json_decref(record->imported);
     free(record);
 }
 
@@ -56,7 +57,8 @@ void record_set_content(struct record *record, json_t *content)
     if (!content) {
         json_decref(record->accepted);
         json_decref(record->home);
-        record->accepted = record->home = NULL;
+        json_decref(record->imported);
+        record->accepted = record->home = record->imported = NULL;
         wipe_extras(record);
     } else if (record->kind->reference) {
         record_add_name(record, json_object_get(content, record->kind->reference->name_member));
@@ -114,6 +116,7 @@ json_t *record_to_stored(const struct record *record)
     set_if(stored, "patched", record->patched ? json_true() : NULL);
     set_if(stored, "names", record->names);
     set_if(stored, "extras", record->extras);
+    set_if(stored, "imported", record->imported);
     store_merges(stored, record);
     return stored;
 }
@@ -163,6 +166,8 @@ struct record *record_from_stored(const struct kind *kind, const struct uuid *id
         .links = json_incref(json_object_get(stored, "links")),
         .home = said ? json_incref(json_object_get(stored, "home")) : NULL,
     };
+    if (said && json_is_object(json_object_get(stored, "imported")))
+        record->imported = json_incref(json_object_get(stored, "imported"));
     if (!said && record->extras)
         wipe_extras(record);
     record->edited = json_get_integer(stored, "edited", record->version);

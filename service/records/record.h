@@ -24,6 +24,8 @@ struct record {
     size_t shown;
     json_t *names; /* Every name that a medication has had, the current one last. */
 
+    json_t *imported; /* What imports note of it. Callers never see it. Or NULL. */
+
     /* See merge.h. */
     bool is_merged;
     struct uuid merged_into;

@@ -77,6 +77,7 @@ static const struct field line_fields[] = {
     {"hidden", &field_entry_map, .max = INT32_MAX},
     {"links", &field_entries, .max = INT32_MAX},
     {"home", &field_key, .max = IDENTIFIER_LIMIT},
+    {"imported", &field_entry_map, .max = INT32_MAX},
     {"dismissals", &field_texts, .max = DISMISSALS_LIMIT},
     {0},
 };
@@ -201,7 +202,8 @@ static bool want_identities(struct restore *restore, struct pending *pending)
         auto_identity identity = identity_unguarded(scope, text);
         pending->bindings[i] = ledger_want(restore->ledger, identity);
     }
-    return pending->binding_count > 0;
+    /* Undoing an import leaves tombstones that have given up their identities. */
+    return pending->binding_count > 0 || !record_content(record);
 }
 
 static bool has_sound_content(struct record *record)

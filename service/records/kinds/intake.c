@@ -90,9 +90,11 @@ static void check_entry(json_t *dose, struct issues *issues)
     check_not_future(dose, issues);
 }
 
-/* An app exports a reminder as missed until it is answered. */
+/* An app exports a reminder as missed until it is answered, and a skipped one may yet be taken. */
 static enum write_status reimport(const json_t *stored, const json_t *dose, bool patched)
 {
+    if (was(stored, "skipped") && is_taken(dose))
+        return patched ? WRITE_CONFLICT : WRITE_UPDATED;
     if (was(dose, "missed") == was(stored, "missed"))
         return WRITE_CONFLICT;
     if (was(dose, "missed"))

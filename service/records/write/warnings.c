@@ -36,6 +36,8 @@ const char *warning_code(enum warning warning)
         [WARNING_UNSEEN_CONTENT] = "unseen_content",
         [WARNING_MEDICATION_DELETED] = "medication_deleted",
         [WARNING_UNTICKED] = "unticked",
+        [WARNING_REPLACED_ROW] = "replaced_row",
+        [WARNING_MEDICATION_AMBIGUOUS] = "medication_ambiguous",
     };
     return codes[warning];
 }
