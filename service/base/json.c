@@ -1,6 +1,7 @@
 #include "base/json.h"
 
 #include "base/instant.h"
+#include "base/json_walk.h"
 
 /* No UTF-8 text starts with this byte, so no parsed string can pass for a verbatim value. */
 #define VERBATIM_MARK '\xff'
@@ -119,17 +120,11 @@ int json_compact(struct buffer *out, struct bytes text)
 {
     int depth = 0;
     int deepest = 0;
-    bool quoted = false;
-    bool escaped = false;
-    for (const char *at = text.data; at < text.data + text.size; at++) {
-        if (quoted || !strchr(" \t\r\n", *at))
-            buffer_char(out, *at);
-        if (!quoted)
-            depth += (*at == '{' || *at == '[') - (*at == '}' || *at == ']');
+    for (struct bytes token; (token = json_next_token(&text)).data;) {
+        buffer_add(out, token);
+        depth += json_token_nesting(token);
         if (depth > deepest)
             deepest = depth;
-        quoted ^= *at == '"' && !escaped;
-        escaped = *at == '\\' && !escaped;
     }
     return deepest;
 }

@@ -9,6 +9,7 @@ core_sources += files(
   'issues.c',
   'json.c',
   'json_read.c',
+  'json_walk.c',
   'json_write.c',
   'log.c',
   'memory.c',

@@ -1,10 +1,10 @@
 #include "files/import/document.h"
 
 #include "base/instant.h"
+#include "base/json_walk.h"
 #include "base/text.h"
 #include "files/import/cells.h"
 #include "files/import/questions.h"
-#include "files/import/scan.h"
 
 #include <inttypes.h>
 

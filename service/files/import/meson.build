@@ -14,7 +14,6 @@ core_sources += files(
   'methods.c',
   'plan.c',
   'questions.c',
-  'scan.c',
   'sheet.c',
   'subjects.c',
   'table.c',

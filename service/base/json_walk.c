@@ -1,4 +1,4 @@
-#include "files/import/scan.h"
+#include "base/json_walk.h"
 
 #define ENDS_EARLY "the text ends too early"
 
@@ -16,6 +16,46 @@ static const char *skip_spaces(const char *at, const char *end)
     while (at < end && is_space(*at))
         at++;
     return at;
+}
+
+static bool is_sign(char character)
+{
+    return character == ',' || character == ':' || character == '[' || character == ']' ||
+           character == '{' || character == '}';
+}
+
+/* The closing quote of the string that starts here, or `end`. */
+static const char *string_end(const char *at, const char *end)
+{
+    for (at++; at < end && *at != '"'; at++)
+        at += *at == '\\' && at + 1 < end;
+    return at;
+}
+
+struct bytes json_next_token(struct bytes *text)
+{
+    if (!text->size)
+        return NO_BYTES;
+    const char *end = text->data + text->size;
+    const char *start = skip_spaces(text->data, end);
+    const char *at = start;
+    if (at < end && (*at == '"' || is_sign(*at))) {
+        at = *at == '"' ? string_end(at, end) : at;
+        at += at < end;
+    } else {
+        while (at < end && *at != '"' && !is_space(*at) && !is_sign(*at))
+            at++;
+    }
+    *text = (struct bytes){at, (size_t)(end - at)};
+    return at > start ? (struct bytes){start, (size_t)(at - start)} : NO_BYTES;
+}
+
+size_t json_count_values(struct bytes text)
+{
+    size_t values = 0;
+    for (size_t i = 0; i < text.size; i++)
+        values += text.data[i] == ',' || text.data[i] == '[' || text.data[i] == '{';
+    return values;
 }
 
 int64_t scan_line(struct scanner *scanner, struct bytes value)
@@ -38,33 +78,19 @@ static struct bytes fail(struct scanner *scanner, const char *at, const char *fa
     return NO_BYTES;
 }
 
-/* The closing quote of the string that starts here, or `end`. */
-static const char *string_end(const char *at, const char *end)
-{
-    for (at++; at < end && *at != '"'; at++)
-        at += *at == '\\' && at + 1 < end;
-    return at;
-}
-
 static struct bytes take_value(struct scanner *scanner, const char *from, const char *end)
 {
-    const char *start = skip_spaces(from, end);
-    const char *at = start;
-    if (at < end && !strchr("\"[{", *at)) {
-        while (at < end && !is_space(*at) && !strchr(",:]}", *at))
-            at++;
-        return at > start ? (struct bytes){start, (size_t)(at - start)}
-                          : fail(scanner, at, "a value is expected");
-    }
-    for (size_t depth = 0; at < end; at++) {
-        if (*at == '"' && (at = string_end(at, end)) == end)
-            break;
-        depth += *at == '[' || *at == '{';
-        depth -= depth && (*at == ']' || *at == '}');
-        if (!depth)
-            return (struct bytes){start, (size_t)(at + 1 - start)};
-    }
-    return fail(scanner, end, ENDS_EARLY);
+    struct bytes rest = {from, (size_t)(end - from)};
+    struct bytes first = json_next_token(&rest);
+    if (!first.data || (*first.data == '"' && string_end(first.data, end) == end))
+        return fail(scanner, end, ENDS_EARLY);
+    int64_t depth = json_token_nesting(first);
+    if (depth <= 0 && is_sign(*first.data))
+        return fail(scanner, first.data, "a value is expected");
+    for (struct bytes token; depth; depth += json_token_nesting(token))
+        if (!(token = json_next_token(&rest)).data)
+            return fail(scanner, end, ENDS_EARLY);
+    return (struct bytes){first.data, (size_t)(rest.data - first.data)};
 }
 
 struct bytes scan_root(struct scanner *scanner)

@@ -1,8 +1,22 @@
-/* Walks a JSON text that is too large to hold as a tree. It only finds where values begin and end.
- * Those that are wanted are then parsed, one at a time. */
+/* The one walk over JSON text that builds no tree: token by token, or for a text that is too large
+ * to hold as a tree, value by value. It only finds where they begin and end. */
 #pragma once
 
 #include "base/json.h"
+
+/* Takes the next token off the text: a string with its quotes, a bracket, a comma, a colon, or a
+ * word such as a number. Absent at the end. A string that is never closed is the rest. */
+struct bytes json_next_token(struct bytes *text);
+
+/* 1 for an opening bracket, -1 for a closing one, and else 0. */
+static inline int json_token_nesting(struct bytes token)
+{
+    return (*token.data == '{' || *token.data == '[') - (*token.data == '}' || *token.data == ']');
+}
+
+/* No fewer than the values that the text opens, for the cost of parsing it. It may be any piece of
+ * a document, so commas and brackets in strings count too. */
+size_t json_count_values(struct bytes text);
 
 /* Zero-initialised but for its text. Faults are sticky: after one, nothing more is found. */
 struct scanner {
