@@ -5,7 +5,7 @@
 -- columns: spanned_row id, at
 -- columns: disputed_row record
 -- As `record_row`:
--- columns: written_row id, kind, born, change, echo, cell
+-- columns: imported_row id, kind, born, change, echo, cell
 
 -- name: import_insert
 INSERT INTO import (account, id, created_at, began, ended, date_order)
@@ -19,8 +19,8 @@ SELECT @import_row FROM import WHERE account = $1::bytea AND id = $2::uuid;
 SELECT @import_row FROM import
 WHERE account = $1::bytea AND id < $2::uuid AND ended > began ORDER BY id DESC LIMIT $3::bigint;
 
--- name: import_ranges_in_order
-SELECT @range_row FROM import WHERE account = $1::bytea AND date_order = $2::bigint AND ended > began;
+-- name: import_all
+SELECT @import_row FROM import WHERE account = $1::bytea AND ended > began ORDER BY began;
 
 -- name: import_ranges_undone
 -- Those in which imports later than the change $2 gave records their earlier content.
@@ -35,7 +35,7 @@ WHERE account = $1::bytea AND id = $2::uuid;
 
 -- name: import_written
 -- The first $4 live records whose last change is above $2 and up to $3.
-SELECT @written_row FROM record
+SELECT @imported_row FROM record
 WHERE account = $1::bytea AND change > 0 AND change > $2::bigint AND change <= $3::bigint
   AND echo IS NOT NULL
 ORDER BY change LIMIT $4::bigint;
