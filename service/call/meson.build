@@ -6,6 +6,7 @@ core_sources += files(
   'guard.c',
   'identity.c',
   'outcome.c',
+  'owner.c',
   'precondition.c',
   'principal.c',
   'stream.c',

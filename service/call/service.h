@@ -6,14 +6,14 @@
 
 #include <stdatomic.h>
 
-/* Each kind of work has workers of its own, so that a slow kind cannot hold up a quick one. Claims
- * and record writes have theirs inside the batcher and the write queue. */
+/* Each kind of work has workers of its own, so that a slow kind cannot hold up a quick one. The
+ * pool has a connection for each worker that needs one. */
 enum lane_id {
-    LANE_RECORDS,
-    LANE_BULK, /* Imports, backups, restores and erasures. */
-    LANE_SWEEPS,
-    LANE_CONTROL, /* Tokens, readiness and metrics. */
-    LANE_PARSING, /* Large bodies, which would stall the event loop. */
+    LANE_RECORDS, /* Writes, reads and lists. */
+    LANE_CLAIMS,
+    LANE_BULK,    /* Imports, exports, backups, restores, erasures and sweeps. */
+    LANE_CONTROL, /* Tokens, readiness, metrics, and looking for changes. */
+    LANE_PARSING, /* Large bodies, which would stall an event loop. It needs no connection. */
     LANE_COUNT,
 };
 
@@ -21,7 +21,6 @@ struct service {
     const struct settings *settings;
     struct vault *vault;
     struct pool *pool;
-    struct batcher *batcher;
     struct write_queue *writes;
     struct name_cache *names;
     struct lane *lanes[LANE_COUNT];

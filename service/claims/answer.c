@@ -128,6 +128,7 @@ static json_t *details_of(const struct attempt *attempt)
                   checkpoint_of(attempt), "version", view_version(entry->version).text, "attempt",
                   (json_int_t)entry->attempt, "lapsedAt", json_instant(entry->state_at),
                   "lapsedForMs", (json_int_t)(decision->now - entry->state_at));
+    json_object_set_new(details, "leaseMs", json_integer(entry->lease_ms));
     view_add_cause(details, entry, &attempt->label, decision->now);
     return details;
 }

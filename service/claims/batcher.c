@@ -7,7 +7,7 @@
 
 enum {
     LOCK_WAIT_MS = 100,
-    ALONE_WORKERS = 2,
+    ALONE_LOCK_WAIT_MS = 5, /* It has met a lock before, and must not keep a worker for it. */
     /* These two bound a worker's memory when results are large. */
     READS_LIMIT = 64,
     COMMIT_ENOUGH_BYTES = 1 << 20,
@@ -20,10 +20,15 @@ static struct ticket *ticket_of(struct attempt *attempt)
     return (struct ticket *)((char *)attempt - offsetof(struct ticket, attempt));
 }
 
+static struct lane *lane_of(const struct ticket *ticket)
+{
+    return ticket->service->lanes[LANE_CLAIMS];
+}
+
 /* Passes on an attempt that needs nothing more from this round. */
 static void conclude(struct ticket *ticket)
 {
-    struct lane *lane = ticket->batcher->together;
+    struct lane *lane = lane_of(ticket);
     enum verdict verdict = ticket->attempt.decision.verdict;
     int64_t waited = ticket->wait_ms ? monotonic_ms() - ticket->submitted_at : 0;
     if (verdict == VERDICT_UNDECIDED) {
@@ -36,18 +41,19 @@ static void conclude(struct ticket *ticket)
     }
 }
 
+/* The calls of a batch that failed go alone, so that only the culprit suffers. */
 static void conclude_write(struct ticket *ticket, enum db_failure failure, size_t shared_by)
 {
-    struct batcher *batcher = ticket->batcher;
     if (failure == DB_CONTENDED && !ticket->contended_at)
         ticket->contended_at = monotonic_ms();
-    if (shared_by > 1 && (failure == DB_CONTENDED || failure == DB_REFUSED))
-        lane_defer(batcher->alone, &ticket->job, 0);
-    else if (failure == DB_CONTENDED &&
-             monotonic_ms() - ticket->contended_at < batcher->settings->database_timeout_ms)
-        lane_defer(batcher->alone, &ticket->job, LOCK_WAIT_MS);
-    else
+    bool is_suspect = shared_by > 1 && (failure == DB_CONTENDED || failure == DB_REFUSED);
+    bool is_patient = failure == DB_CONTENDED && monotonic_ms() - ticket->contended_at <
+                                                     ticket->service->settings->database_timeout_ms;
+    ticket->job.shares = !is_suspect && !is_patient;
+    if (ticket->job.shares)
         conclude(ticket);
+    else
+        lane_defer(lane_of(ticket), &ticket->job, is_suspect ? 0 : LOCK_WAIT_MS);
 }
 
 /* What this worker last read: while keys keep being new, it writes without reading. */
@@ -108,7 +114,7 @@ static struct job *decide_some(struct job *jobs, struct db *db, struct vault *va
 
 static void commit(struct db *db, struct vault *vault, struct writes *writes)
 {
-    db_begin(db, LOCK_WAIT_MS);
+    db_begin(db, ticket_of(writes->attempts[0])->job.shares ? LOCK_WAIT_MS : ALONE_LOCK_WAIT_MS);
     envelope_write(db, vault, writes->attempts, writes->count);
     if (!db_failure(db))
         metrics_record(METRIC_COMMIT_SIZE, NULL, NULL, (double)writes->count);
@@ -121,51 +127,47 @@ static void commit(struct db *db, struct vault *vault, struct writes *writes)
 
 static void run_batch(struct job *jobs, struct db *db)
 {
-    struct batcher *batcher = ((struct ticket *)jobs)->batcher;
+    const struct service *service = ((struct ticket *)jobs)->service;
     struct writes writes = {.count = 0};
     do
-        jobs = decide_some(jobs, db, batcher->vault, &writes);
+        jobs = decide_some(jobs, db, service->vault, &writes);
     while (jobs && writes.size < COMMIT_ENOUGH_BYTES);
     for (struct job *next; jobs; jobs = next) {
         next = jobs->next;
-        lane_defer(batcher->together, jobs, 0);
+        lane_defer(service->lanes[LANE_CLAIMS], jobs, 0);
     }
     if (writes.count)
-        commit(db, batcher->vault, &writes);
+        commit(db, service->vault, &writes);
 }
 
-struct batcher *batcher_start(const struct settings *settings, struct vault *vault,
-                              struct pool *pool)
+static void prepare(struct service *service, struct ticket *ticket)
 {
-    size_t capacity = (size_t)settings->queue_depth;
-    struct batcher *batcher = memory_new(sizeof *batcher);
-    *batcher = (struct batcher){
-        .vault = vault,
-        .settings = settings,
-        .together = lane_start(pool, (struct lane_plan){"claims", (size_t)settings->claim_workers,
-                                                        ATTEMPTS_LIMIT, capacity}),
-        .alone = lane_start(pool, (struct lane_plan){"claims-alone", ALONE_WORKERS, 1, capacity}),
-    };
-    return batcher;
+    ticket->job = (struct job){run_batch, ticket->job.owner, .shares = true};
+    ticket->attempt.decision = (struct decision){VERDICT_UNDECIDED};
+    ticket->service = service;
+    ticket->submitted_at = ticket->wait_ms ? monotonic_ms() : 0;
+    ticket->contended_at = 0;
 }
 
-void batcher_stop(struct batcher *batcher)
+void batcher_defer(struct service *service, struct ticket *ticket, int64_t delay_ms)
 {
-    lane_stop(batcher->together);
-    lane_stop(batcher->alone);
-    free(batcher);
+    prepare(service, ticket);
+    lane_defer(lane_of(ticket), &ticket->job, delay_ms);
 }
 
-void batcher_submit_all(struct batcher *batcher, struct ticket **tickets, size_t count)
+bool batcher_withdraw(struct ticket *ticket)
+{
+    return lane_withdraw(lane_of(ticket), &ticket->job);
+}
+
+void batcher_submit_all(struct service *service, struct ticket **tickets, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        tickets[i]->job =
-            (struct job){i + 1 < count ? &tickets[i + 1]->job : NULL, .run = run_batch};
-        tickets[i]->batcher = batcher;
-        tickets[i]->submitted_at = tickets[i]->wait_ms ? monotonic_ms() : 0;
+        prepare(service, tickets[i]);
+        tickets[i]->job.next = i + 1 < count ? &tickets[i + 1]->job : NULL;
     }
     struct job *jobs = &tickets[0]->job;
-    if (lane_submit_all(batcher->together, jobs))
+    if (lane_submit_all(service->lanes[LANE_CLAIMS], jobs))
         return;
     for (struct job *next; jobs; jobs = next) {
         struct ticket *ticket = (struct ticket *)jobs;

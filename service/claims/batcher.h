@@ -2,17 +2,10 @@
  * A claim that waits for a held key is read again now and then, and holds nothing in between. */
 #pragma once
 
+#include "call/service.h"
 #include "claims/envelope.h"
-#include "workers/lane.h"
 
-struct batcher {
-    struct vault *vault;
-    const struct settings *settings;
-    struct lane *together;
-    struct lane *alone; /* For the calls of a failed batch, so that only the culprit suffers. */
-};
-
-/* The caller fills in `attempt` and the members up to `done`, and owns the ticket. */
+/* The caller fills in `job.owner`, `attempt` and the members up to `done`, and owns the ticket. */
 struct ticket {
     struct job job;
     struct attempt attempt;
@@ -22,14 +15,15 @@ struct ticket {
         struct ticket *ticket); /* Optional. May overrule it before it is written. */
     void (*done)(struct ticket *ticket);
 
-    struct batcher *batcher;
+    struct service *service;
     int64_t submitted_at;
     int64_t contended_at;
 };
 
-struct batcher *batcher_start(const struct settings *settings, struct vault *vault,
-                              struct pool *pool);
-void batcher_stop(struct batcher *batcher);
-
 /* Calls each ticket's `done` exactly once, on any thread, when its attempt has a verdict. */
-void batcher_submit_all(struct batcher *batcher, struct ticket **tickets, size_t count);
+void batcher_submit_all(struct service *service, struct ticket **tickets, size_t count);
+
+/* The same for a holder's call, which is never refused for want of room. Until its delay is over it
+ * can be withdrawn, and `done` is then not called. */
+void batcher_defer(struct service *service, struct ticket *ticket, int64_t delay_ms);
+bool batcher_withdraw(struct ticket *ticket);

@@ -3,6 +3,7 @@
 #include "base/encoding.h"
 #include "base/metrics.h"
 #include "base/text.h"
+#include "call/owner.h"
 #include "claims/fingerprint.h"
 #include "claims/pending.h"
 #include "claims/round.h"
@@ -178,6 +179,7 @@ void claims_start(struct call *call)
     struct ticket *ticket = &pending->ticket;
     struct attempt *attempt = &ticket->attempt;
     pending->call = call;
+    ticket->job.owner = call_owner(call);
     take_names(call, attempt);
     take_options(call, attempt);
     take_token(pending);
@@ -205,5 +207,5 @@ void claims_start(struct call *call)
     }
     ticket->abandoned = is_abandoned;
     ticket->done = on_verdict;
-    batcher_submit_all(call_service(call)->batcher, &ticket, 1);
+    batcher_submit_all(call_service(call), &ticket, 1);
 }

@@ -24,7 +24,7 @@ bool claim_is_held_on_lapse(const struct claim_entry *entry)
 bool claim_has_failed(const struct claim_entry *entry)
 {
     return (entry->state == ENTRY_CLAIMED || entry->state == ENTRY_CLAIMED_HOLD) &&
-           !entry->lease_ms;
+           entry->has_failed;
 }
 
 enum claim_state claim_state_of(const struct claim_entry *entry, int64_t now)
@@ -78,7 +78,8 @@ static struct decision lease(const struct situation *at, enum verdict verdict,
 {
     if (at->request->lease_ms)
         entry.lease_ms = at->request->lease_ms;
-    entry.state_at = at->request->ends_lease ? at->now : at->now + entry.lease_ms;
+    entry.state_at =
+        at->request->ends_lease || entry.has_failed ? at->now : at->now + entry.lease_ms;
     entry.expires_at =
         entry.state == ENTRY_CLAIMED_HOLD ? INT64_MAX : entry.state_at + entry.ttl_ms;
     return change(at, verdict, entry);
@@ -136,6 +137,7 @@ static struct decision decide_claim(const struct situation *at)
     entry.fence = at->next_fence;
     entry.claim = request->token;
     entry.lease_ms = DEFAULT_LEASE_MS;
+    entry.has_failed = false;
     return lease(at, VERDICT_CLAIMED, entry);
 }
 
@@ -170,7 +172,7 @@ static struct decision decide_fail(const struct situation *at)
     if (claim_has_failed(&at->entry))
         return answer(at, VERDICT_FAILED);
     struct claim_entry entry = at->entry;
-    entry.lease_ms = 0;
+    entry.has_failed = true;
     return lease(at, VERDICT_FAILED, entry);
 }
 
@@ -227,7 +229,10 @@ static struct situation situation_of(struct claim_entry stored, const struct cla
                                      int64_t now_us)
 {
     struct situation at = {.request = request, .now = now_us / 1000};
-    if (stored.expires_at > at.now && (stored.state != ENTRY_VACANT || stored.ttl_ms)) {
+    bool gives_way = request->op == OP_CLAIM && request->fence && request->fence == stored.fence &&
+                     stored.state == ENTRY_COMPLETED && stored.result != RESULT_ERASED;
+    if (stored.expires_at > at.now && !gives_way &&
+        (stored.state != ENTRY_VACANT || stored.ttl_ms)) {
         at.entry = stored;
         at.entry.attempt = MAX(stored.attempt, 1);
     }

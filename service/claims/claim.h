@@ -62,10 +62,11 @@ struct claim_entry {
     int64_t fence;
     int64_t attempt;
     int64_t ttl_ms;
-    int64_t lease_ms; /* 0 once its holder has reported a failure. */
+    int64_t lease_ms;
     int64_t state_at; /* When the lease ends, or when the result arrived. */
     int64_t expires_at;
     bool has_payload;
+    bool has_failed; /* Its holder said so. It counts only while the entry is claimed. */
     struct optional_digest fingerprint;
     struct optional_digest claim;
     struct optional_digest resolve; /* Of the last one that applied. */
@@ -79,7 +80,7 @@ struct claim_request {
     bool names_ttl;   /* Otherwise that is the default, which lengthens nothing. */
     int64_t lease_ms; /* 0 for the default: a minute, or on a heartbeat the claim's own length. */
     bool hold;
-    int64_t fence;        /* For an invalidate. 0 for any. */
+    int64_t fence;        /* For an invalidate. A claim replaces the result that has this one. */
     struct bytes payload; /* The result or checkpoint, borrowed. A resolve without is "not done". */
     bool omits_result;
     bool keeps_checkpoint;

@@ -28,10 +28,10 @@ struct claim_entry entry_row_read(const struct rows *rows, size_t row)
         .claim = read_digest(rows, row, ENTRY_ROW_CLAIM),
         .resolve = read_digest(rows, row, ENTRY_ROW_RESOLVE),
     };
-    /* It is in a column that every release overwrites, so it cannot outlive the cell it is about.
-     */
-    if (entry.lease_ms < 0)
+    if (entry.lease_ms < 0 && entry.state == ENTRY_COMPLETED)
         entry.result = (enum result_state)(-entry.lease_ms);
+    entry.has_failed = entry.lease_ms < 0 && !entry.result;
+    entry.lease_ms = llabs(entry.lease_ms);
     return entry;
 }
 
@@ -73,6 +73,13 @@ static void fill_label(struct new_row *row, struct vault *vault, const struct at
     row->method = label.method;
 }
 
+static int64_t stored_lease(const struct claim_entry *entry)
+{
+    if (entry->result)
+        return -(int64_t)entry->result;
+    return claim_has_failed(entry) ? -entry->lease_ms : entry->lease_ms;
+}
+
 void new_row_fill(struct new_row *row, struct vault *vault, struct attempt *attempt)
 {
     struct claim_entry *entry = &attempt->decision.entry;
@@ -95,8 +102,7 @@ void new_row_fill(struct new_row *row, struct vault *vault, struct attempt *atte
     values[ENVELOPE_ROW_STAMP] = param_integer(entry->version);
     values[ENVELOPE_ROW_FENCE] = param_integer(entry->fence);
     values[ENVELOPE_ROW_TTL_MS] = param_integer(entry->ttl_ms);
-    values[ENVELOPE_ROW_LEASE_MS] =
-        param_integer(entry->result ? -(int64_t)entry->result : entry->lease_ms);
+    values[ENVELOPE_ROW_LEASE_MS] = param_integer(stored_lease(entry));
     values[ENVELOPE_ROW_STATE_AT] = param_integer(entry->state_at);
     values[ENVELOPE_ROW_EXPIRES_AT] = param_integer(entry->expires_at);
     values[ENVELOPE_ROW_STATE] = param_integer(entry->state);

@@ -6,7 +6,6 @@
 #define UNIQUE_VIOLATION "23505"
 
 enum {
-    SETTLE_LOCK_WAIT_MS = 250,
     CLOCK_TRUSTED_US = 100000,
 };
 
@@ -269,15 +268,4 @@ bool envelope_was_taken(const struct db *db)
 {
     return db_failed_with(db, UNIQUE_VIOLATION) &&
            bytes_starts_with(bytes_from(db_error(db)), sql_envelope_replace.name);
-}
-
-void envelope_settle(struct db *db, struct vault *vault, struct attempt *attempt)
-{
-    do {
-        envelope_read(db, vault, &attempt, 1, NULL);
-        if (!attempt->decision.writes)
-            return;
-        db_begin(db, SETTLE_LOCK_WAIT_MS);
-        envelope_write(db, vault, &attempt, 1);
-    } while (attempt->decision.verdict == VERDICT_UNDECIDED);
 }

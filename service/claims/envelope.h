@@ -74,6 +74,3 @@ void envelope_write(struct db *db, struct vault *vault, struct attempt **attempt
  * meanwhile, the whole transaction fails, and the second function then says so. */
 void envelope_replace(struct db *db, struct vault *vault, struct attempt **attempts, size_t count);
 bool envelope_was_taken(const struct db *db);
-
-/* Reads and writes in transactions of its own until the attempt has a verdict. */
-void envelope_settle(struct db *db, struct vault *vault, struct attempt *attempt);

@@ -106,32 +106,3 @@ void kept_take_answer(struct kept *kept, const struct call *call)
     json_write(&kept->answer, answer);
     kept->attempt.request.payload = buffer_bytes(&kept->answer);
 }
-
-/* Leaves the attempt a put again, which now carries the token. */
-static void settle(struct kept *kept, struct call *call, struct db *db, enum claim_op op)
-{
-    struct claim_request *request = &kept->attempt.request;
-    if (!request->token.present)
-        random_fill(&request->token.value, sizeof request->token.value);
-    request->token.present = true;
-    request->op = op;
-    request->payload = NO_BYTES;
-    envelope_settle(db, call_service(call)->vault, &kept->attempt);
-    request->op = OP_PUT;
-    request->payload = bytes_from("");
-}
-
-bool kept_claim(struct kept *kept, struct call *call, struct db *db, int64_t lease_ms)
-{
-    kept->attempt.request.lease_ms = lease_ms;
-    settle(kept, call, db, OP_CLAIM);
-    return !kept_answers(kept, call, db);
-}
-
-void kept_release(struct kept *kept, struct call *call, struct db *db)
-{
-    if (!kept->attempt.request.token.present || db_failure(db) == DB_DOWN)
-        return;
-    db_recover(db);
-    settle(kept, call, db, OP_RELEASE);
-}

@@ -25,8 +25,3 @@ bool kept_answers(struct kept *kept, struct call *call, struct db *db);
 
 /* Makes the call's outcome the payload of the put. */
 void kept_take_answer(struct kept *kept, const struct call *call);
-
-/* For work that takes long: commits a claim first, so that a retry on any replica is turned away.
- * Claiming again is harmless. False if the entry answers the call. */
-bool kept_claim(struct kept *kept, struct call *call, struct db *db, int64_t lease_ms);
-void kept_release(struct kept *kept, struct call *call, struct db *db);

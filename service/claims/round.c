@@ -83,7 +83,7 @@ bool claim_round_send(struct claim_round *round)
     if (!round->calls.count)
         return false;
     round->undecided = round->calls.count;
-    batcher_submit_all(round->exchange->service->batcher, (struct ticket **)round->calls.items,
+    batcher_submit_all(round->exchange->service, (struct ticket **)round->calls.items,
                        round->calls.count);
     return true;
 }

@@ -1,12 +1,18 @@
 #include "claims/transaction.h"
 
 #include "base/instant.h"
+#include "call/owner.h"
+#include "claims/local_holder.h"
 
 enum {
     LEASE_MS = 10000,
-    BULK_LEASE_MS = 120000,
     LOCK_WAIT_MS = 250,
     CONTENDED_PAUSE_MS = 20,
+};
+
+struct key_holder {
+    struct local_holder local; /* First. */
+    struct transaction *transaction;
 };
 
 static struct lane *lane_of(const struct call *call)
@@ -22,41 +28,116 @@ static bool may_try_again(struct transaction *transaction)
            !call_service(transaction->call)->draining;
 }
 
-static void run_job(struct job *job, struct db *db)
+static void end(struct transaction *transaction)
+{
+    if (transaction->holder)
+        local_holder_free(&transaction->holder->local);
+    free(transaction->holder);
+    transaction->holder = NULL;
+    transaction->done(transaction);
+}
+
+static struct transaction *transaction_of(struct local_holder *holder)
+{
+    return ((struct key_holder *)holder)->transaction;
+}
+
+static void on_released(struct local_holder *holder, enum verdict verdict)
+{
+    (void)verdict;
+    end(transaction_of(holder));
+}
+
+/* The answer waits for the release, or the client's retry would find the key held. */
+static void finish(struct transaction *transaction)
+{
+    if (transaction->holder && !transaction->kept.stored)
+        local_holder_finish(&transaction->holder->local, (struct claim_request){OP_RELEASE},
+                            NO_BYTES, 0);
+    else
+        end(transaction);
+}
+
+static void run_work(struct job *job, struct db *db)
 {
     struct transaction *transaction = (struct transaction *)job;
     struct call *call = transaction->call;
-    struct kept *kept = &transaction->kept;
-    bool is_unwanted = call->method->needs_client && call_client_is_gone(call);
-    int64_t lease_ms = call->method->lane == LANE_BULK ? BULK_LEASE_MS : LEASE_MS;
-    bool runs = !is_unwanted && (!kept->wanted || kept_claim(kept, call, db, lease_ms));
-    if (runs)
+    if (call->method->needs_client && call_client_is_gone(call))
+        call_give_up(call);
+    else
         transaction->run(transaction, db);
     if (db_failure(db) == DB_CONTENDED && may_try_again(transaction)) {
+        if (transaction->holder)
+            local_holder_resume(&transaction->holder->local);
         lane_defer(lane_of(call), job, CONTENDED_PAUSE_MS);
         return;
     }
-    /* An earlier try may hold the key too, which would keep the client's retry out. */
-    if (kept->wanted && !kept->stored && (runs || is_unwanted || db_failure(db)))
-        kept_release(kept, call, db);
-    if (is_unwanted)
-        call_give_up(call);
-    transaction->done(transaction);
+    /* A transaction that is still open may have the entry locked. */
+    if (transaction->holder && !transaction->kept.stored && db_failure(db) != DB_DOWN) {
+        db_log_failure(db);
+        db_recover(db);
+    }
+    finish(transaction);
+}
+
+static void run_refusal(struct job *job, struct db *db)
+{
+    struct transaction *transaction = (struct transaction *)job;
+    kept_answers(&transaction->kept, transaction->call, db);
+    finish(transaction);
+}
+
+static void submit(struct transaction *transaction, struct lane *lane,
+                   void (*run)(struct job *job, struct db *db))
+{
+    transaction->job = (struct job){run, call_owner(transaction->call)};
+    if (lane_submit(lane, &transaction->job))
+        return;
+    outcome_fail(&transaction->call->outcome, &problem_unavailable);
+    finish(transaction);
+}
+
+static void on_claimed(struct local_holder *holder, enum verdict verdict)
+{
+    struct transaction *transaction = transaction_of(holder);
+    struct attempt *attempt = &transaction->kept.attempt;
+    if (verdict == VERDICT_CLAIMED) {
+        attempt->request.token = holder->token;
+        submit(transaction, lane_of(transaction->call), run_work);
+        return;
+    }
+    *attempt = holder->ticket.attempt;
+    holder->ticket.attempt.opened = holder->ticket.attempt.label_text = (struct buffer){0};
+    submit(transaction, holder->service->lanes[LANE_RECORDS], run_refusal);
 }
 
 void transaction_start(struct transaction *transaction)
 {
-    transaction->job.run = run_job;
-    if (lane_submit(lane_of(transaction->call), &transaction->job))
+    struct kept *kept = &transaction->kept;
+    if (!kept->wanted) {
+        submit(transaction, lane_of(transaction->call), run_work);
         return;
-    outcome_fail(&transaction->call->outcome, &problem_unavailable);
-    transaction->done(transaction);
+    }
+    attempt_free(&kept->attempt);
+    transaction->holder = memory_new(sizeof *transaction->holder);
+    *transaction->holder =
+        (struct key_holder){{{{.owner = call_owner(transaction->call)}, kept->attempt},
+                             call_service(transaction->call),
+                             on_claimed,
+                             .on_done = on_released},
+                            transaction};
+    const struct claim_request *put = &kept->attempt.request;
+    local_holder_claim(&transaction->holder->local,
+                       (struct claim_request){OP_CLAIM, put->fingerprint, .ttl_ms = put->ttl_ms,
+                                              .lease_ms = LEASE_MS},
+                       0);
 }
 
 bool transaction_keep(struct transaction *transaction, struct db *db)
 {
     struct call *call = transaction->call;
     struct attempt *attempt = &transaction->kept.attempt;
+    local_holder_pause(&transaction->holder->local);
     /* Read only now, so that the answer's time to live starts when the work ends. */
     envelope_read(db, call_service(call)->vault, &attempt, 1, NULL);
     if (attempt->decision.verdict != VERDICT_STORED) {

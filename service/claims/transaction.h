@@ -1,6 +1,6 @@
 /* Work that has a worker and a transaction to itself: an import, a restore, an erasure, or a change
- * that belongs to no account. It commits the claim on its Idempotency-Key first, and is tried again
- * while it meets a lock. */
+ * that belongs to no account. It holds its Idempotency-Key from before it starts, so that a retry
+ * on any replica is turned away, and is tried again while it meets a lock. */
 #pragma once
 
 #include "claims/kept.h"
@@ -16,6 +16,7 @@ struct transaction {
     void (*run)(struct transaction *transaction, struct db *db);
     void (*done)(struct transaction *transaction);
 
+    struct key_holder *holder; /* NULL without a key. */
     int64_t contended_at;
 };
 

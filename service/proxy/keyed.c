@@ -76,7 +76,7 @@ static void submit(struct keyed *keyed, struct claim_request request)
     ticket->attempt.request = request;
     ticket->attempt.decision = (struct decision){VERDICT_UNDECIDED};
     ticket->contended_at = 0;
-    batcher_submit_all(keyed->passage->proxy->service->batcher, &ticket, 1);
+    batcher_submit_all(keyed->passage->proxy->service, &ticket, 1);
 }
 
 static void send_settlement(struct keyed *keyed)

@@ -1,5 +1,7 @@
 #include "store/db.h"
 
+#include "base/instant.h"
+#include "base/log.h"
 #include "store/pool.h"
 
 struct db {
@@ -9,6 +11,7 @@ struct db {
     struct session *session; /* NULL while it has borrowed none. */
     bool checked;            /* The session is known to have been alive since the last recovery. */
     int64_t slow_ms;         /* 0 for the usual timeout. */
+    int64_t logged_at;
     struct fault fault;
 };
 
@@ -179,6 +182,14 @@ bool db_failed_with(const struct db *db, const char *sqlstate)
 const char *db_error(const struct db *db)
 {
     return db->fault.reason;
+}
+
+void db_log_failure(struct db *db)
+{
+    if (db_failure(db) <= DB_CONTENDED || monotonic_ms() - db->logged_at <= SECOND_MS)
+        return;
+    db->logged_at = monotonic_ms();
+    log_event("database_error", db_error(db));
 }
 
 bool db_is_sharded(struct db *db)

@@ -76,6 +76,9 @@ bool db_failed_with(const struct db *db, const char *sqlstate);
 /* Why the last failure happened. Never holds a value from a row. */
 const char *db_error(const struct db *db);
 
+/* Logs a failure other than a lock, once a second at most. */
+void db_log_failure(struct db *db);
+
 /* Whether the server runs Citus, and whether a pooler stands between. Both connect if need be. */
 bool db_is_sharded(struct db *db);
 bool db_is_pooled(struct db *db);

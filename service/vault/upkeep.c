@@ -3,11 +3,13 @@
 #include "base/log.h"
 #include "store/watch.h"
 
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
 enum {
     PAUSE_MS = 250
 };
-
-#define UPKEEP_OF(job, member) ((struct upkeep *)((char *)(job)-offsetof(struct upkeep, member)))
 
 static char *sealing_label(uint32_t key_id)
 {
@@ -21,63 +23,75 @@ bool upkeep_is_sealing_with(struct db *db, uint32_t key_id)
     return rows_scalar(count);
 }
 
-static void reload_keyring(struct job *job, struct db *unused)
+/* False once the replica is stopping. */
+static bool pause_between(const struct upkeep *upkeep)
 {
-    (void)unused;
-    struct upkeep *upkeep = UPKEEP_OF(job, reloading);
-    if (upkeep->stopping)
-        return;
-    uint32_t before;
-    uint32_t after;
-    vault_active_key(upkeep->vault, &before);
-    char *error = vault_reload(upkeep->vault);
-    if (error && !upkeep->keyring_error)
-        log_event("keyring_unreadable", error);
-    free(upkeep->keyring_error);
-    upkeep->keyring_error = error;
-    if (vault_active_key(upkeep->vault, &after) && after != before)
-        log_event("keyring_activated", key_id_format(after).text);
-    lane_defer(upkeep->reload_lane, job, PAUSE_MS);
+    return poll(&(struct pollfd){upkeep->stop, POLLIN, 0}, 1, PAUSE_MS) <= 0;
 }
 
-static void watch(struct job *job, struct db *db)
+static void *reload_keyring(void *context)
 {
-    struct upkeep *upkeep = UPKEEP_OF(job, watching);
-    if (upkeep->stopping)
-        return;
+    const struct upkeep *upkeep = context;
+    bool was_unreadable = false;
+    do {
+        uint32_t before;
+        uint32_t after;
+        vault_active_key(upkeep->vault, &before);
+        auto_free char *error = vault_reload(upkeep->vault);
+        if (error && !was_unreadable)
+            log_event("keyring_unreadable", error);
+        was_unreadable = error != NULL;
+        if (vault_active_key(upkeep->vault, &after) && after != before)
+            log_event("keyring_activated", key_id_format(after).text);
+    } while (pause_between(upkeep));
+    return NULL;
+}
+
+static void look(struct vault *vault, struct db *db, bool *is_labelled)
+{
     /* Where connections are few, this one is shared too, and a label on it would go stale. */
     bool shares = pool_is_scarce(db_pool(db));
     uint32_t active;
-    bool labels = !shares && vault_active_key(upkeep->vault, &active) && !db_is_pooled(db);
+    bool labels = !shares && vault_active_key(vault, &active) && !db_is_pooled(db);
     auto_free char *label = labels ? sealing_label(active) : NULL;
-    if (labels || upkeep->labelled)
+    if (labels || *is_labelled)
         db_send(db, &sql_session_label, PARAMS(param_text(label)), NULL);
     watch_backends(db);
-    if (!db_failure(db)) {
-        upkeep->labelled = labels;
-        if (shares)
-            db_release(db);
-    }
-    lane_defer(upkeep->watch_lane, job, PAUSE_MS);
+    if (db_failure(db))
+        return;
+    *is_labelled = labels;
+    if (shares)
+        db_release(db);
+}
+
+static void *watch(void *context)
+{
+    const struct upkeep *upkeep = context;
+    struct db *db = db_new_watcher(upkeep->pool);
+    bool is_labelled = false;
+    do {
+        look(upkeep->vault, db, &is_labelled);
+        db_log_failure(db);
+        db_recover(db);
+    } while (pause_between(upkeep));
+    db_free(db);
+    return NULL;
 }
 
 void upkeep_start(struct upkeep *upkeep, struct vault *vault, struct pool *pool)
 {
-    *upkeep = (struct upkeep){
-        .reloading = {.run = reload_keyring},
-        .watching = {.run = watch},
-        .vault = vault,
-        .reload_lane = lane_start(pool, (struct lane_plan){"keyring", 1, 1, 1}),
-        .watch_lane = lane_start(pool, (struct lane_plan){"watch", 1, 1, 1, .watches = true}),
-    };
-    lane_submit(upkeep->reload_lane, &upkeep->reloading);
-    lane_submit(upkeep->watch_lane, &upkeep->watching);
+    *upkeep = (struct upkeep){vault, pool, .stop = eventfd(0, EFD_CLOEXEC)};
+    memory_require(upkeep->stop >= 0 &&
+                   !pthread_create(&upkeep->reloader, NULL, reload_keyring, upkeep) &&
+                   !pthread_create(&upkeep->watcher, NULL, watch, upkeep));
+    pthread_setname_np(upkeep->reloader, "keyring");
+    pthread_setname_np(upkeep->watcher, "watch");
 }
 
 void upkeep_stop(struct upkeep *upkeep)
 {
-    upkeep->stopping = true;
-    lane_stop(upkeep->reload_lane);
-    lane_stop(upkeep->watch_lane);
-    free(upkeep->keyring_error);
+    eventfd_write(upkeep->stop, 1);
+    pthread_join(upkeep->reloader, NULL);
+    pthread_join(upkeep->watcher, NULL);
+    close(upkeep->stop);
 }

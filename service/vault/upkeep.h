@@ -2,20 +2,17 @@
  * seals with, and watch the backends. */
 #pragma once
 
+#include "store/db.h"
 #include "vault/vault.h"
-#include "workers/lane.h"
 
-#include <stdatomic.h>
+#include <pthread.h>
 
 struct upkeep {
-    struct job reloading;
-    struct job watching;
     struct vault *vault;
-    struct lane *reload_lane; /* Apart, so that a silent database delays no new key. */
-    struct lane *watch_lane;
-    atomic_bool stopping;
-    char *keyring_error;
-    bool labelled;
+    struct pool *pool;
+    pthread_t reloader; /* Apart, so that a silent database delays no new key. */
+    pthread_t watcher;
+    int stop; /* An eventfd. */
 };
 
 void upkeep_start(struct upkeep *upkeep, struct vault *vault, struct pool *pool);

@@ -1,8 +1,8 @@
 #include "workers/lane.h"
 
 #include "base/instant.h"
-#include "base/log.h"
 #include "base/metrics.h"
+#include "workers/turns.h"
 
 #include <pthread.h>
 
@@ -17,63 +17,45 @@ struct lane {
     pthread_t *threads;
     pthread_mutex_t lock;
     pthread_cond_t wake;
-    struct job *waiting;
-    struct job **waiting_end;
-    size_t depth;
-    struct job *deferred; /* Soonest first. */
-    struct job *deferred_last;
-    bool held;
+    struct turns turns;
+    TAILQ_HEAD(deferrals, job) deferred; /* Soonest first. */
+    size_t holds;
     bool stopping;
 };
 
-static void append(struct lane *lane, struct job *job)
+static void undefer(struct lane *lane, struct job *job)
 {
-    job->next = NULL;
-    *lane->waiting_end = job;
-    lane->waiting_end = &job->next;
-    lane->depth++;
+    TAILQ_REMOVE(&lane->deferred, job, deferral);
+    job->due = 0;
 }
 
-static struct job *detach(struct lane *lane, size_t most)
+static bool is_drained(const struct lane *lane)
 {
-    struct job *first = lane->waiting;
-    struct job **end = &first;
-    for (size_t taken = 0; *end && taken < most; taken++) {
-        end = &(*end)->next;
-        lane->depth--;
-    }
-    lane->waiting = *end;
-    *end = NULL;
-    if (!lane->waiting)
-        lane->waiting_end = &lane->waiting;
-    return first;
+    return lane->stopping && !lane->turns.depth && TAILQ_EMPTY(&lane->deferred);
 }
 
-/* Blocks until there is work. NULL once the lane has stopped and is empty. */
-static struct job *take(struct lane *lane)
+/* With the lock held. Blocks until there is work. False once the lane has stopped and is empty. */
+static bool take(struct lane *lane, struct turn *turn)
 {
-    pthread_mutex_lock(&lane->lock);
     for (;;) {
-        while (lane->deferred && lane->deferred->due <= monotonic_ms()) {
-            struct job *job = lane->deferred;
-            lane->deferred = job->next;
-            append(lane, job);
+        struct job *soonest;
+        while ((soonest = TAILQ_FIRST(&lane->deferred)) && soonest->due <= monotonic_ms()) {
+            undefer(lane, soonest);
+            turns_add(&lane->turns, soonest);
         }
-        if (lane->waiting || (lane->stopping && !lane->deferred))
-            break;
-        if (lane->deferred) {
-            int64_t due = lane->deferred->due;
-            pthread_cond_timedwait(&lane->wake, &lane->lock,
-                                   &(struct timespec){due / 1000, due % 1000 * 1000000});
-        } else {
+        bool has_turn = turns_take(&lane->turns, turn);
+        if (has_turn || is_drained(lane)) {
+            if (soonest || lane->stopping || turns_have_work(&lane->turns))
+                pthread_cond_signal(&lane->wake);
+            return has_turn;
+        }
+        if (soonest)
+            pthread_cond_timedwait(
+                &lane->wake, &lane->lock,
+                &(struct timespec){soonest->due / 1000, soonest->due % 1000 * 1000000});
+        else
             pthread_cond_wait(&lane->wake, &lane->lock);
-        }
     }
-    struct job *jobs = detach(lane, lane->plan.batch);
-    if (lane->waiting || lane->deferred || lane->stopping)
-        pthread_cond_signal(&lane->wake);
-    pthread_mutex_unlock(&lane->lock);
-    return jobs;
 }
 
 /* Runs what is queued on the failed connection, so that each job is refused at once instead of
@@ -81,12 +63,10 @@ static struct job *take(struct lane *lane)
 static void refuse_waiting(struct lane *lane, struct db *db)
 {
     pthread_mutex_lock(&lane->lock);
-    size_t left = lane->depth;
-    while (left && lane->waiting) {
-        struct job *jobs = detach(lane, lane->plan.batch);
-        left -= left < lane->plan.batch ? left : lane->plan.batch;
+    struct job *job;
+    for (size_t left = lane->turns.depth; left && (job = turns_take_any(&lane->turns)); left--) {
         pthread_mutex_unlock(&lane->lock);
-        jobs->run(jobs, db);
+        job->run(job, db);
         pthread_mutex_lock(&lane->lock);
     }
     pthread_mutex_unlock(&lane->lock);
@@ -95,18 +75,18 @@ static void refuse_waiting(struct lane *lane, struct db *db)
 static void *work(void *context)
 {
     struct lane *lane = context;
-    struct db *db = lane->plan.watches ? db_new_watcher(lane->pool) : db_new_worker(lane->pool);
-    int64_t logged_at = 0;
-    for (struct job *jobs; (jobs = take(lane));) {
-        jobs->run(jobs, db);
-        if (db_failure(db) > DB_CONTENDED && monotonic_ms() - logged_at > SECOND_MS) {
-            logged_at = monotonic_ms();
-            log_event("database_error", db_error(db));
-        }
+    struct db *db = db_new_worker(lane->pool);
+    pthread_mutex_lock(&lane->lock);
+    for (struct turn turn; take(lane, &turn); turns_end(&lane->turns, &turn)) {
+        pthread_mutex_unlock(&lane->lock);
+        turn.jobs->run(turn.jobs, db);
+        db_log_failure(db);
         if (db_failure(db) == DB_DOWN)
             refuse_waiting(lane, db);
         db_recover(db);
+        pthread_mutex_lock(&lane->lock);
     }
+    pthread_mutex_unlock(&lane->lock);
     db_free(db);
     return NULL;
 }
@@ -114,7 +94,9 @@ static void *work(void *context)
 struct lane *lane_start(struct pool *pool, struct lane_plan plan)
 {
     struct lane *lane = memory_new(sizeof *lane);
-    *lane = (struct lane){.pool = pool, .plan = plan, .waiting_end = &lane->waiting};
+    *lane = (struct lane){.pool = pool, .plan = plan};
+    turns_init(&lane->turns, plan.workers, plan.sharing_workers, plan.share_limit);
+    TAILQ_INIT(&lane->deferred);
     pthread_condattr_t clock;
     pthread_condattr_init(&clock);
     pthread_condattr_setclock(&clock, CLOCK_MONOTONIC);
@@ -142,18 +124,27 @@ void lane_stop(struct lane *lane)
     free(lane);
 }
 
+bool lane_has_room(struct lane *lane, struct owner owner)
+{
+    pthread_mutex_lock(&lane->lock);
+    bool has_room = turns_have_room(&lane->turns, owner, lane->plan.capacity);
+    pthread_mutex_unlock(&lane->lock);
+    return has_room;
+}
+
 bool lane_submit_all(struct lane *lane, struct job *jobs)
 {
     pthread_mutex_lock(&lane->lock);
-    size_t before = lane->depth;
-    bool accepted = before < lane->plan.capacity;
+    size_t before = lane->turns.depth;
+    bool accepted = turns_have_room(&lane->turns, jobs->owner, lane->plan.capacity);
     for (struct job *next; accepted && jobs; jobs = next) {
         next = jobs->next;
-        append(lane, jobs);
+        turns_add(&lane->turns, jobs);
     }
-    bool held = lane->held && (before >= WORTH_WAKING || lane->depth < WORTH_WAKING);
+    bool held = lane->holds && (before >= WORTH_WAKING || lane->turns.depth < WORTH_WAKING);
+    bool wakes = !held && turns_have_work(&lane->turns);
     pthread_mutex_unlock(&lane->lock);
-    if (!held)
+    if (wakes)
         pthread_cond_signal(&lane->wake);
     return accepted;
 }
@@ -164,36 +155,63 @@ bool lane_submit(struct lane *lane, struct job *job)
     return lane_submit_all(lane, job);
 }
 
+/* Delays are either short or about as long as the longest, so the place is near one end. */
+static void insert_deferred(struct lane *lane, struct job *job, int64_t now)
+{
+    struct job *other = TAILQ_LAST(&lane->deferred, deferrals);
+    if (other && job->due - now < other->due - job->due) {
+        for (other = TAILQ_FIRST(&lane->deferred); other->due <= job->due;)
+            other = TAILQ_NEXT(other, deferral);
+        TAILQ_INSERT_BEFORE(other, job, deferral);
+        return;
+    }
+    while (other && other->due > job->due)
+        other = TAILQ_PREV(other, deferrals, deferral);
+    if (other)
+        TAILQ_INSERT_AFTER(&lane->deferred, other, job, deferral);
+    else
+        TAILQ_INSERT_HEAD(&lane->deferred, job, deferral);
+}
+
 void lane_defer(struct lane *lane, struct job *job, int64_t delay_ms)
 {
-    job->due = monotonic_ms() + delay_ms;
+    int64_t now = monotonic_ms();
     pthread_mutex_lock(&lane->lock);
-    struct job **link = &lane->deferred;
-    if (lane->deferred && lane->deferred_last->due <= job->due)
-        link = &lane->deferred_last->next;
-    while (*link && (*link)->due <= job->due)
-        link = &(*link)->next;
-    job->next = *link;
-    *link = job;
-    if (!job->next)
-        lane->deferred_last = job;
-    if (lane->deferred == job)
+    if (delay_ms > 0) {
+        job->due = now + delay_ms;
+        insert_deferred(lane, job, now);
+    } else {
+        turns_add(&lane->turns, job);
+    }
+    if (delay_ms > 0 ? TAILQ_FIRST(&lane->deferred) == job : turns_have_work(&lane->turns))
         pthread_cond_signal(&lane->wake);
     pthread_mutex_unlock(&lane->lock);
+}
+
+bool lane_withdraw(struct lane *lane, struct job *job)
+{
+    pthread_mutex_lock(&lane->lock);
+    bool is_deferred = job->due != 0;
+    if (is_deferred)
+        undefer(lane, job);
+    if (is_drained(lane))
+        pthread_cond_signal(&lane->wake);
+    pthread_mutex_unlock(&lane->lock);
+    return is_deferred;
 }
 
 void lane_hold(struct lane *lane)
 {
     pthread_mutex_lock(&lane->lock);
-    lane->held = true;
+    lane->holds++;
     pthread_mutex_unlock(&lane->lock);
 }
 
 void lane_release(struct lane *lane)
 {
     pthread_mutex_lock(&lane->lock);
-    lane->held = false;
-    bool has_work = lane->waiting != NULL;
+    lane->holds--;
+    bool has_work = turns_have_work(&lane->turns);
     pthread_mutex_unlock(&lane->lock);
     if (has_work)
         pthread_cond_signal(&lane->wake);
@@ -202,7 +220,7 @@ void lane_release(struct lane *lane)
 void lane_record_depth(struct lane *lane)
 {
     pthread_mutex_lock(&lane->lock);
-    size_t depth = lane->depth;
+    size_t depth = lane->turns.depth;
     pthread_mutex_unlock(&lane->lock);
     metrics_record(METRIC_QUEUE_DEPTH, lane->plan.name, NULL, (double)depth);
 }

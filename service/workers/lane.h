@@ -1,24 +1,19 @@
-/* A bounded queue and the workers that serve it. Each borrows a connection for each job.
+/* A bounded queue and the workers that serve it, in the order that turns.h gives. Each borrows a
+ * connection for each job. Any thread may call.
  *
- * A worker takes whatever is waiting, up to the lane's batch size, with no timer: under load many
- * jobs share a round trip, and a lone job waits for nobody. */
+ * Jobs that share are taken with whatever else is waiting, with no timer: under load many share a
+ * round trip, and a lone one waits for nobody. */
 #pragma once
 
 #include "store/db.h"
-
-struct job {
-    struct job *next;
-    int64_t due;
-    /* On a lane that batches, all jobs have the same function, and it is given the whole list. */
-    void (*run)(struct job *job, struct db *db);
-};
+#include "workers/job.h"
 
 struct lane_plan {
     const char *name;
     size_t workers;
-    size_t batch;
+    size_t share_limit; /* The most jobs in one run. */
     size_t capacity;
-    bool watches; /* Its worker is the pool's watcher. */
+    size_t sharing_workers; /* The most runs of one tenant at a time. Fewer make larger ones. */
 };
 
 struct lane;
@@ -28,17 +23,24 @@ struct lane *lane_start(struct pool *pool, struct lane_plan plan);
 /* Runs the jobs that are left, then frees the lane. */
 void lane_stop(struct lane *lane);
 
-/* False if the queue is full. Once it is accepted, the job may finish at any moment. */
+bool lane_has_room(struct lane *lane, struct owner owner);
+
+/* False if its owner has no room in the queue. Once it is accepted, the job may finish at any
+ * moment. */
 bool lane_submit(struct lane *lane, struct job *job);
 
-/* The same for a list of jobs, all or none. It may take the queue past its capacity. */
+/* The same for a list of one tenant's jobs, all or none. It may take the queue past its capacity.
+ */
 bool lane_submit_all(struct lane *lane, struct job *jobs);
 
-/* Queues an accepted job again after a delay, during which it holds no worker. */
+/* Queues a job that must not be refused, after a delay during which it holds no worker. */
 void lane_defer(struct lane *lane, struct job *job, int64_t delay_ms);
 
+/* Takes back a job that is still waiting out its delay. False if it is not. */
+bool lane_withdraw(struct lane *lane, struct job *job);
+
 /* Between these two calls no worker is woken for just a few jobs, so that those submitted meanwhile
- * travel together. For one thread only. */
+ * travel together. */
 void lane_hold(struct lane *lane);
 void lane_release(struct lane *lane);
 

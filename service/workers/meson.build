@@ -1,4 +1,5 @@
 core_sources += files(
   'budget.c',
   'lane.c',
+  'turns.c',
 )

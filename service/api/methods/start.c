@@ -1,6 +1,7 @@
 #include "api/methods/start.h"
 
 #include "call/dry_run.h"
+#include "call/owner.h"
 #include "claims/claim.h"
 #include "claims/transaction.h"
 #include "records/read/snapshot.h"
@@ -47,7 +48,7 @@ static bool resolve_account(struct call *call, struct issues *issues)
 static bool finishes_claim(const struct call *call)
 {
     int op = call->method->op;
-    return (op == OP_PUT || op == OP_HEARTBEAT || op == OP_RELEASE) &&
+    return (op == OP_PUT || op == OP_HEARTBEAT || op == OP_FAIL || op == OP_RELEASE) &&
            json_get_text(call->args, "claimToken");
 }
 
@@ -119,7 +120,7 @@ static void run_work(struct job *job, struct db *db)
 
 static void start_on_lane(struct call *call)
 {
-    call->job.run = call->method->work ? run_work : snapshot_run;
+    call->job = (struct job){call->method->work ? run_work : snapshot_run, call_owner(call)};
     if (lane_submit(call_service(call)->lanes[call->method->lane], &call->job))
         return;
     outcome_fail(&call->outcome, &problem_unavailable);

@@ -1,7 +1,6 @@
 #include "api/operations/calls.h"
 
 #include "base/metrics.h"
-#include "claims/batcher.h"
 #include "claims/listing.h"
 #include "claims/sweep.h"
 #include "records/write/queue.h"
@@ -51,7 +50,6 @@ void operations_metrics(struct call *call, struct db *db)
     if (!db_failure(db))
         metrics_record(METRIC_SWEEP_BACKLOG, NULL, NULL, (double)backlog);
     listing_record_unfinished(db);
-    lane_record_depth(service->batcher->together);
     write_queue_record_depth(service->writes);
     for (size_t i = 0; i < LANE_COUNT; i++)
         lane_record_depth(service->lanes[i]);

@@ -19,7 +19,7 @@ static const struct form ready = {
 
 /* clang-format off */
 const struct method operations_methods[] = {
-    {"service.gc", SCOPE_GC, &gc_form, .has_no_account = true, .lane = LANE_SWEEPS,
+    {"service.gc", SCOPE_GC, &gc_form, .has_no_account = true, .lane = LANE_BULK,
      .work = operations_gc,
      .answers = ANSWERS({200, "Call again while `more` is true.", &swept}),
      .route = {"POST /gc", BODY_OPTIONAL_JSON, "sweep", TOPIC_OPERATIONS,

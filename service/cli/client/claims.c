@@ -48,7 +48,7 @@ static const struct flag flags[] = {
     {"actor", NAMING, FLAG_TEXT, AT(actor), .help = "Its actor, unless the token is bound to one"},
     {"key", NAMING, FLAG_TEXT, AT(key), .help = "Its key"},
     {"version", CLAIMS_RESOLVE, FLAG_TEXT, AT(version), .help =
-     "The version that you saw, before you looked at the outside system"},
+     "The version that you saw before you looked at the outside system; not_done needs it"},
     {"outcome", CLAIMS_RESOLVE, FLAG_TEXT, AT(outcome), .help =
      "done, with one of the next three; or not_done, which lets the work run again"},
     {"result", CLAIMS_RESOLVE, FLAG_TEXT, AT(result), .help = "The JSON that retries get"},
@@ -97,16 +97,13 @@ static void session_free(struct session *session)
     remote_close(&session->remote);
 }
 
-/* Each of these calls is safe to repeat. Release 0.1 has neither /claims nor these ops. */
+/* Each of these calls is safe to repeat. */
 static char *ask(struct session *session, const char *target)
 {
     struct remote_answer *answer = &session->answer;
     const struct remote_request request = {
         target, session->body, monotonic_ms() + session->options.timeout_ms, ANSWER_LIMIT};
     remote_insist(session->remote, &request, &session->insistence, answer);
-    if (session->body ? remote_refused_field(answer, "op", NULL)
-                      : remote_refused_with(answer, "not_found"))
-        return remote_too_old(session->remote, "`semel claims`");
     if (answer->message)
         return memory_format("%s", answer->message);
     return json_is_object(answer->data)
@@ -170,10 +167,28 @@ static char *explain_moved_on(const struct session *session)
     return text.data;
 }
 
+static char *take_present_version(struct session *session)
+{
+    json_t *resolve = session->body;
+    session->body = json_pack("{ss}", "op", "inspect");
+    json_copy_member(session->body, resolve, "method");
+    json_copy_member(session->body, resolve, "actorId");
+    json_copy_member(session->body, resolve, "key");
+    char *error = ask(session, "/idempotency");
+    json_decref(session->body);
+    session->body = resolve;
+    session->insistence.may_have_applied = false;
+    json_copy_member(resolve, session->answer.data, "version");
+    return error || json_has(resolve, "version")
+               ? error
+               : memory_format("there is no claim with that method, actor and key");
+}
+
 static char *resolve(struct session *session)
 {
     const struct remote_answer *answer = &session->answer;
-    auto_free char *error = ask(session, "/idempotency");
+    auto_free char *error = session->options.version ? NULL : take_present_version(session);
+    error = error ? error : ask(session, "/idempotency");
     bool has_moved_on = remote_refused_with(answer, "not_resolvable");
     if (session->options.json && (!error || has_moved_on))
         claims_view_json(has_moved_on ? answer->body : answer->data);
@@ -250,13 +265,15 @@ static char *prepare_resolve(struct session *session)
     char *error = name_claim(session, "resolve");
     if (error)
         return error;
-    /* Fetching the version here would settle a state that nobody has looked at. */
-    if (!options->version)
-        return memory_format("--version is needed: the one that `semel claims show` or `list` "
-                             "gave before you looked at the outside system");
     bool is_done = options->outcome && !strcmp(options->outcome, "done");
     if (!is_done && (!options->outcome || strcmp(options->outcome, "not_done") != 0))
         return memory_format("--outcome must be done or not_done");
+    /* Work that is done stays done. That it is not done holds only for the attempt that was seen.
+     */
+    if (!is_done && !options->version)
+        return memory_format(
+            "--version is needed for not_done: the one that `semel claims show` or `list` "
+            "gave before you looked at the outside system");
     int results = !!options->result + !!options->result_file + options->result_omitted;
     if (results != (is_done ? 1 : 0))
         return memory_format("%s --result, --result-file and --result-omitted",

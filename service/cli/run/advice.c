@@ -1,5 +1,9 @@
 #include "cli/run/advice.h"
 
+#include "base/text.h"
+#include "cli/client/insist.h"
+#include "cli/client/printable.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -28,42 +32,54 @@ static void add_flag(struct buffer *out, const char *name, const char *value)
     buffer_char(out, '\'');
 }
 
-static char *how_to_resolve(const struct runner *runner)
+/* With the version that an answer has shown, the commands are whole. */
+static char *how_to_resolve(const struct runner *runner, const char *version)
 {
     auto_buffer entry = {0};
     add_flag(&entry, "method", runner->job->method);
     add_flag(&entry, "actor", runner->actor);
     add_flag(&entry, "key", runner->entry.key);
     add_flag(&entry, "data-dir", runner->job->data_dir);
-    return memory_format("Find out whether the job took effect. Then take the version from\n"
-                         "  semel claims show%s\n"
-                         "and give it to\n"
-                         "  semel claims resolve%s --version VERSION --outcome not_done\n"
-                         "or, if the job is done, end that line in --outcome done --result-omitted",
+    if (!version || !text_is_utf8(bytes_from(version)) || text_has_control(bytes_from(version)))
+        return memory_format(
+            "Find out whether the job took effect. This shows how to settle it:\n  semel claims show%s",
+            entry.data);
+    add_flag(&entry, "version", version);
+    return memory_format("Find out whether the job took effect. If it did:\n"
+                         "  semel claims resolve%s --outcome done --result-omitted\n"
+                         "If it did not:\n"
+                         "  semel claims resolve%s --outcome not_done",
                          entry.data, entry.data);
 }
 
 char *advice_on_lapse(const struct runner *runner)
 {
+    if (runner->job->check)
+        return memory_format("The next caller asks the check.");
     if (!runner->holds)
         return memory_format("The next caller runs the command again.");
-    auto_free char *how = how_to_resolve(runner);
+    auto_free char *how = how_to_resolve(runner, NULL);
     return memory_format("The key is held, so nobody runs the command again. %s", how);
+}
+
+static char *advice_on_unknown(const struct runner *runner, const json_t *details)
+{
+    auto_free char *how = how_to_resolve(runner, json_get_text(details, "version"));
+    auto_buffer why = {0};
+    struct bytes error = json_get_bytes(details, "error");
+    printable_text(&why, error.size ? error : bytes_from("its holder went silent"));
+    return memory_format("an earlier run did not finish (outcome_unknown): %s. %s", why.data, how);
 }
 
 char *advice_on_answer(const struct runner *runner, const struct remote_answer *answer)
 {
-    if (answer_is(answer, "outcome_unknown")) {
-        auto_free char *how = how_to_resolve(runner);
-        return memory_format("an earlier run under --on-lapse hold did not finish "
-                             "(outcome_unknown). %s",
-                             how);
-    }
-    if (answer_is(answer, "key_reuse_different_args"))
+    if (remote_refused_with(answer, "outcome_unknown"))
+        return advice_on_unknown(runner, json_object_get(answer->body, "details"));
+    if (remote_refused_with(answer, "key_reuse_different_args"))
         return memory_format("this key belongs to another command line (key_reuse_different_args). "
                              "Use the same one on every host, or another --key.");
     /* Without an actor, a token that is not bound is told to name one, whatever else it lacks. */
-    if (!runner->actor && answer_is(answer, "validation_failed"))
+    if (!runner->actor && remote_refused_with(answer, "validation_failed"))
         return memory_format("this token may not do that (forbidden).%s", token_advice);
     const char *advice = "";
     if (answer->status == 401)

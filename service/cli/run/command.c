@@ -15,7 +15,7 @@ enum {
 
 struct options {
     struct job job;
-    const char *every, *on_lapse;
+    const char *every, *on_lapse, *unknown_exits;
 };
 
 #define AT(member) offsetof(struct options, member)
@@ -34,8 +34,16 @@ static const struct flag flags[] = {
      "How long a holder may be silent before its claim lapses"},
     {"ttl-ms", RUN_FLAGS, FLAG_INTEGER, AT(job.ttl_ms), NULL, 1, LONGEST_MS,
      "How long the result is kept; with --every, two periods at least"},
-    {"on-lapse", RUN_FLAGS, FLAG_TEXT, AT(on_lapse), "retry", .help =
-     "After a holder has died: retry runs the command again, and hold waits for a person"},
+    {"on-lapse", RUN_FLAGS, FLAG_TEXT, AT(on_lapse), "hold", .help =
+     "After a holder has died: hold waits for --check or a person, and retry runs it again"},
+    {"check", RUN_FLAGS, FLAG_TEXT, AT(job.check), .help =
+     "A shell command that asks whether an earlier run took effect: exit 0 if so, 1 if not"},
+    {"unknown-exit", RUN_FLAGS, FLAG_TEXT, AT(unknown_exits), .help =
+     "Exit statuses that leave the outcome unknown, such as 28,56 for curl"},
+    {"max-run-ms", RUN_FLAGS, FLAG_INTEGER, AT(job.max_run_ms), NULL, 1, LONGEST_MS,
+     "Stop a command that runs for longer; its outcome is then unknown"},
+    {"guard-key", RUN_FLAGS, FLAG_SWITCH, AT(job.guards_key), "true", .help =
+     "Refuse a key that looks like a mistake, such as order-undefined"},
     {"retry-failed", RUN_FLAGS, FLAG_SWITCH, AT(job.retries_failure), .help =
      "Free the key after a non-zero exit"},
     {"patience-ms", RUN_FLAGS, FLAG_INTEGER, AT(job.patience_ms), "10000", 100, LONGEST_MS,
@@ -70,7 +78,8 @@ static char *check_names(const struct job *job)
     error = error ? error : check_name("--method", job->method, IDENTIFIER_LIMIT);
     error = error ? error : check_name("--actor", job->actor, ACTOR_LIMIT);
     /* Not left to `guardKey`, which would see the key only with its period added. */
-    enum shape shape = error ? SHAPE_STABLE : guard_classify(bytes_from(job->key));
+    enum shape shape =
+        error || !job->guards_key ? SHAPE_STABLE : guard_classify_key(bytes_from(job->key));
     if (shape != SHAPE_STABLE)
         return memory_format("--key looks like a mistake (%s): give the job a name of its own",
                              shape_name(shape));
@@ -91,6 +100,17 @@ static char *read_schedule(const char *every, struct job *job)
     return NULL;
 }
 
+static char *read_unknown_exits(const char *list, struct job *job)
+{
+    for (char *end; list; list = *end ? end + 1 : NULL) {
+        long status = strtol(list, &end, 10);
+        if (status < 1 || status > UINT8_MAX || (*end && *end != ','))
+            return memory_format("--unknown-exit must list statuses from 1 to 255, such as 28,56");
+        job->is_unknown_exit[status] = true;
+    }
+    return NULL;
+}
+
 static char *finish_job(struct options *options, char **command)
 {
     struct job *job = &options->job;
@@ -99,6 +119,7 @@ static char *finish_job(struct options *options, char **command)
     if (!job->holds && strcmp(options->on_lapse, "retry") != 0)
         return memory_format("--on-lapse must be retry or hold");
     char *error = read_schedule(options->every, job);
+    error = error ? error : read_unknown_exits(options->unknown_exits, job);
     error = error ? error : check_names(job);
     return error || command[0] ? error : memory_format("give the command after --");
 }

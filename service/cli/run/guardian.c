@@ -160,8 +160,10 @@ void guardian_live(int wrapper, char **command, const sigset_t *mask)
     int error = stand_apart(&guardian) ? 0 : errno;
     command = take_own_name(command);
     struct order start;
-    if (!receive(&guardian, &start))
-        _exit(0);
+    do {
+        if (!receive(&guardian, &start))
+            _exit(0);
+    } while (start.kind != ORDER_START);
     guardian.stop = start.stop;
     export_number("SEMEL_FENCE", start.fence);
     export_number("SEMEL_ATTEMPT", start.attempt);

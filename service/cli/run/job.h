@@ -16,8 +16,12 @@ struct job {
     int64_t lease_ms;
     int64_t ttl_ms; /* 0 leaves it to the service. */
     int64_t patience_ms;
+    int64_t max_run_ms; /* 0 for no limit. */
     bool holds;
+    bool guards_key;
     bool retries_failure;
+    bool is_unknown_exit[UINT8_MAX + 1];
+    const char *check;      /* For the shell, or NULL. */
     struct cadence cadence; /* All zeros without --every. */
     const char *zone;
     const char *data_dir;

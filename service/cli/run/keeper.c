@@ -1,5 +1,6 @@
 #include "cli/run/keeper.h"
 
+#include "cli/client/insist.h"
 #include "cli/run/advice.h"
 #include "cli/run/clock.h"
 
@@ -9,8 +10,6 @@
 #include <unistd.h>
 
 enum {
-    LONGEST_INTERVAL_MS = 60000,
-    LONGEST_RETRY_MS = 1000,
     LONGEST_SPARE_MS = 2000,  /* Between SIGKILL and the end of the lease. */
     LONGEST_GRACE_MS = 10000, /* Between SIGTERM and SIGKILL. */
 };
@@ -21,13 +20,24 @@ static int64_t grace_ms(const struct job *job)
 }
 
 /* Counted from before the heartbeat was sent, so Semel's lease ends later than ours. */
+static int64_t kill_time(const struct holder *holder)
+{
+    return holder->renewed_at + holder->lease_ms - MIN(holder->lease_ms / 8, LONGEST_SPARE_MS);
+}
+
+/* The command may outlive its leases only while that lets nobody else start: under hold, with no
+ * check that could call it not done, and before the next period. */
 struct stop_times keeper_stop_times(const struct runner *runner)
 {
-    if (runner->holds)
-        return (struct stop_times){NEVER, NEVER};
-    int64_t lease_ms = runner->job->lease_ms;
-    int64_t kill_at = runner->renewed_at + lease_ms - MIN(lease_ms / 8, LONGEST_SPARE_MS);
-    return (struct stop_times){kill_at - grace_ms(runner->job), kill_at};
+    const struct job *job = runner->job;
+    bool may_outlive = runner->holds && !job->check;
+    int64_t kill_at = may_outlive ? NEVER : kill_time(&runner->entry.holder);
+    int64_t next_period_at = runner->period_ends_at - cadence_margin_ms(job->cadence);
+    if (runner->lock.key)
+        kill_at =
+            MIN(kill_at, MAX(kill_time(&runner->lock.holder), may_outlive ? next_period_at : 0));
+    int64_t term_at = MIN(kill_at - grace_ms(job), runner->max_run_at);
+    return (struct stop_times){term_at, term_at + grace_ms(job)};
 }
 
 static bool is_ending(void *context)
@@ -36,32 +46,30 @@ static bool is_ending(void *context)
 }
 
 /* Takes the body. */
-static bool succeeds(struct keeper *keeper, json_t *body, struct remote_answer *answer)
+static void send_call(struct keeper *keeper, struct held_key *held, json_t *body)
 {
-    runner_send(keeper->runner, body, is_ending, keeper, answer);
-    json_decref(body);
-    if (answer->message && answer->outcome != REMOTE_ABANDONED) {
-        free(keeper->failure);
-        keeper->failure = advice_on_answer(keeper->runner, answer);
-    }
-    return !answer->message;
-}
-
-/* It names no leaseMs, so one that arrives late cannot revive a lease that was ended on purpose. */
-static bool renews(struct keeper *keeper, const struct held_key *held, struct remote_answer *answer)
-{
-    return succeeds(keeper, runner_holder_body(keeper->runner, "heartbeat", held), answer);
-}
-
-/* Under hold the command outlives its leases, and the lock may have expired in the meantime. */
-static bool renews_lock(struct keeper *keeper)
-{
-    const struct held_key *lock = &keeper->runner->lock;
     auto_remote_answer answer = {0};
-    return !lock->key || renews(keeper, lock, &answer) ||
-           (answer_is(&answer, "claim_lost") &&
-            succeeds(keeper, runner_claim_body(keeper->runner, lock), &answer) &&
-            renews(keeper, lock, &answer));
+    runner_send(keeper->runner, held, body, is_ending, keeper, &answer);
+    json_decref(body);
+    if (answer.message && answer.outcome != REMOTE_ABANDONED) {
+        free(keeper->failure);
+        keeper->failure = advice_on_answer(keeper->runner, &answer);
+    }
+}
+
+static void renew(struct keeper *keeper, struct held_key *held)
+{
+    send_call(keeper, held, runner_holder_body(keeper->runner, "heartbeat", held));
+}
+
+/* The lock may have expired while the command outlived its leases. */
+static void renew_lock(struct keeper *keeper)
+{
+    struct held_key *lock = &keeper->runner->lock;
+    if (lock->holder.stage != HOLDER_WORKING)
+        send_call(keeper, lock, runner_claim_body(keeper->runner, lock));
+    if (lock->holder.stage == HOLDER_WORKING)
+        renew(keeper, lock);
 }
 
 static bool sleep_until(struct keeper *keeper, int64_t deadline)
@@ -71,32 +79,35 @@ static bool sleep_until(struct keeper *keeper, int64_t deadline)
     return !keeper->is_ending;
 }
 
+static int64_t next_due(const struct runner *runner)
+{
+    const struct holder *lock = &runner->lock.holder;
+    return MIN(runner->entry.holder.due_at, lock->stage == HOLDER_WORKING ? lock->due_at : NEVER);
+}
+
 static void *keep(void *argument)
 {
     struct keeper *keeper = argument;
     struct runner *runner = keeper->runner;
-    const struct job *job = runner->job;
-    int64_t interval = MIN(job->lease_ms / 5, LONGEST_INTERVAL_MS);
-    for (int64_t due = runner->renewed_at + interval; sleep_until(keeper, due);) {
-        int64_t sent_at = boot_ms();
-        auto_remote_answer answer = {0};
-        bool has_lock = renews_lock(keeper);
-        bool has_entry = renews(keeper, &runner->entry, &answer);
-        if (answer_is(&answer, "claim_lost") || answer_is(&answer, "erased")) {
-            /* Also under hold: the key has been settled, and another caller may be at work. */
-            supervisor_stop_at(&runner->supervisor,
-                               (struct stop_times){0, MIN(boot_ms() + grace_ms(job),
-                                                          keeper_stop_times(runner).kill_at)});
-            break;
-        }
-        due = boot_ms() + MIN(job->lease_ms / 20, LONGEST_RETRY_MS);
-        if (has_lock && has_entry) {
-            runner->renewed_at = sent_at;
-            supervisor_stop_at(&runner->supervisor, keeper_stop_times(runner));
-            due = sent_at + interval;
+    while (sleep_until(keeper, next_due(runner))) {
+        int64_t started_at = boot_ms();
+        if (runner->lock.key)
+            renew_lock(keeper);
+        renew(keeper, &runner->entry);
+        if (runner->entry.holder.renewed_at >= started_at &&
+            (!runner->lock.key || runner->lock.holder.renewed_at >= started_at)) {
             free(keeper->failure);
             keeper->failure = NULL;
         }
+        struct stop_times stop = keeper_stop_times(runner);
+        if (runner->entry.holder.stage == HOLDER_LOST) {
+            /* Also under hold: the key has been settled, and another caller may be at work. */
+            supervisor_stop_at(
+                &runner->supervisor,
+                (struct stop_times){0, MIN(boot_ms() + grace_ms(runner->job), stop.kill_at)});
+            break;
+        }
+        supervisor_stop_at(&runner->supervisor, stop);
     }
     return NULL;
 }

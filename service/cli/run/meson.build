@@ -1,5 +1,6 @@
 core_sources += files(
   'advice.c',
+  'check.c',
   'command.c',
   'descendants.c',
   'guardian.c',

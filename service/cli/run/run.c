@@ -1,12 +1,33 @@
 #include "cli/run/run.h"
 
 #include "cli/run/advice.h"
+#include "cli/run/check.h"
+#include "cli/run/clock.h"
 #include "cli/run/keeper.h"
 #include "cli/run/settle.h"
 #include "cli/run/turn.h"
 
+/* The leases are renewed meanwhile. One that cannot tell changes nothing: `retry`, or whoever
+ * resolved the key, has said that the command may run. */
+static bool was_done_before(struct runner *runner)
+{
+    if (!runner->job->check || runner->attempt == runner->checked_attempt + 1)
+        return false;
+    struct keeper keeper;
+    keeper_start(&keeper, runner);
+    enum check_says says = check_ask(runner, runner->attempt - 1, runner->fence);
+    free(keeper_stop(&keeper));
+    return says == CHECK_DONE;
+}
+
 static int run_command(struct runner *runner)
 {
+    if (was_done_before(runner))
+        return settle_as_done(runner);
+    if (runner->supervisor.ending_signal || runner->entry.holder.stage == HOLDER_LOST)
+        return settle(runner, (struct report){ENDING_TOO_LATE}, NULL);
+    if (runner->job->max_run_ms)
+        runner->max_run_at = boot_ms() + runner->job->max_run_ms;
     supervisor_start(&runner->supervisor, runner->fence, runner->attempt,
                      keeper_stop_times(runner));
     struct keeper keeper;

@@ -2,6 +2,8 @@
 
 #include "base/encoding.h"
 #include "base/text.h"
+#include "claims/forms.h"
+#include "cli/client/insist.h"
 #include "cli/run/clock.h"
 #include "vault/crypto.h"
 
@@ -40,9 +42,17 @@ static char *holder_name(void)
     return memory_format("%s:%d", is_text ? host : "", getpid());
 }
 
+/* A new token, or a copy of a release that is still on its way could free a later claim. */
+static void start_anew(struct held_key *held, const struct job *job)
+{
+    buffer_truncate(&held->token, 0);
+    random_text(&held->token, TOKEN_BYTES);
+    held->holder = (struct holder){job->lease_ms};
+}
+
 static void name_keys(struct runner *runner, const struct job *job)
 {
-    random_text(&runner->entry.token, TOKEN_BYTES);
+    start_anew(&runner->entry, job);
     if (!job_repeats(job)) {
         runner->entry.key = memory_format("%s", job->key);
         return;
@@ -52,7 +62,7 @@ static void name_keys(struct runner *runner, const struct job *job)
     runner->period_ends_at = boot_ms() + period.ends_at - now;
     runner->entry.key = memory_format("%s@%s", job->key, period.name);
     runner->lock.key = memory_format("%s@running", job->key);
-    random_text(&runner->lock.token, TOKEN_BYTES);
+    start_anew(&runner->lock, job);
 }
 
 static void free_texts(struct runner *runner)
@@ -70,9 +80,11 @@ char *runner_open(struct runner *runner, const struct job *job)
     *runner = (struct runner){.job = job,
                               .actor = job->actor ? job->actor : DEFAULT_ACTOR,
                               .holder = holder_name(),
-                              .period_ends_at = NEVER};
+                              .period_ends_at = NEVER,
+                              .max_run_at = NEVER};
     name_keys(runner, job);
     fingerprint_command(&runner->fingerprint, job->command);
+    memory_require(setenv("SEMEL_KEY", runner->entry.key, 1) == 0);
     if (!supervisor_open(&runner->supervisor, job->command)) {
         char *error = memory_format("cannot make a process for the command: %s. Check this "
                                     "host's limits, and run it again",
@@ -95,8 +107,9 @@ void runner_close(struct runner *runner)
 
 json_t *runner_body(const struct runner *runner, const char *op, const struct held_key *held)
 {
-    return json_pack("{ss ss ss* ss}", "op", op, "method", runner->job->method, "actorId",
-                     runner->actor, "key", held->key);
+    return json_pack("{ss ss ss* ss so*}", "op", op, "method", runner->job->method, "actorId",
+                     runner->actor, "key", held->key, "guardKey",
+                     runner->job->guards_key ? NULL : json_false());
 }
 
 json_t *runner_holder_body(const struct runner *runner, const char *op, const struct held_key *held)
@@ -128,33 +141,40 @@ json_t *runner_claim_body(const struct runner *runner, const struct held_key *he
     return body;
 }
 
-bool answer_is(const struct remote_answer *answer, const char *error_code)
+static enum claim_op op_of(const json_t *body)
 {
-    return answer->error_code && !strcmp(answer->error_code, error_code);
+    enum claim_op op = OP_CLAIM;
+    while (!json_text_is(json_object_get(body, "op"), claim_op_names[op]))
+        op++;
+    return op;
 }
 
-/* A replica of 0.1 knows neither field, and the call means nearly the same without. */
-static bool drop_newer_fields(json_t *body, const struct remote_answer *answer)
+/* As far as a holder tells them apart. */
+static enum verdict verdict_of(enum claim_op op, const struct remote_answer *answer)
 {
-    return answer_is(answer, "validation_failed") &&
-           (json_object_del(body, "holder") == 0 || json_object_del(body, "keepCheckpoint") == 0);
+    if (remote_may_retry(answer) || answer->outcome == REMOTE_ABANDONED)
+        return answer->was_sent ? VERDICT_UNAVAILABLE : VERDICT_UNDECIDED;
+    if (remote_refused_with(answer, "claim_lost") || remote_refused_with(answer, "erased"))
+        return VERDICT_CLAIM_LOST;
+    if (answer->message || !json_text_is(json_object_get(answer->data, "state"), "claimed"))
+        return VERDICT_UNTOUCHED;
+    return op == OP_CLAIM ? VERDICT_CLAIMED : VERDICT_RENEWED;
 }
 
-bool runner_send(struct runner *runner, json_t *body, bool (*abandons)(void *), void *context,
-                 struct remote_answer *answer)
+void runner_send(struct runner *runner, struct held_key *held, json_t *body,
+                 bool (*abandons)(void *), void *context, struct remote_answer *answer)
 {
     /* It grows with the last call's time, or else a slow link would never be heard. */
     int64_t limit = MAX(runner->job->lease_ms / 4, 2 * runner->last_call_ms);
     limit = MIN(MAX(limit, SHORTEST_CALL_MS), LONGEST_CALL_MS);
-    struct remote_request request = {"/idempotency", body, .abandons = abandons,
-                                     .context = context};
-    do {
-        int64_t sent_at = monotonic_ms();
-        request.deadline_ms = sent_at + limit;
-        remote_call(runner->remote, &request, answer);
-        runner->last_call_ms = monotonic_ms() - sent_at;
-    } while (drop_newer_fields(body, answer));
-    return !remote_may_retry(answer) && answer->outcome != REMOTE_ABANDONED;
+    const struct remote_request request = {"/idempotency", body, monotonic_ms() + limit,
+                                           .abandons = abandons, .context = context};
+    int64_t sent_at = boot_ms();
+    remote_call(runner->remote, &request, answer);
+    runner->last_call_ms = boot_ms() - sent_at;
+    if (held)
+        holder_hear(&held->holder, op_of(body), verdict_of(op_of(body), answer), sent_at,
+                    boot_ms());
 }
 
 struct waiting {
@@ -171,9 +191,16 @@ static bool stops_waiting(void *context)
             !supervisor_pause(&waiting->runner->supervisor, 0));
 }
 
-bool runner_ask(struct runner *runner, json_t *body, struct remote_answer *answer)
+void runner_ask(struct runner *runner, struct held_key *held, json_t *body,
+                struct remote_answer *answer)
 {
-    return runner_send(runner, body, stops_waiting, &(struct waiting){runner, boot_ms()}, answer);
+    runner_send(runner, held, body, stops_waiting, &(struct waiting){runner, boot_ms()}, answer);
+}
+
+static int64_t at_least_retry_after(int64_t pause, const struct remote_answer *answer)
+{
+    return answer->status == 429 ? MAX(pause, MIN(answer->retry_after_ms, LONGEST_RETRY_AFTER_MS))
+                                 : pause;
 }
 
 int64_t backoff_next(int64_t *backoff_ms, const struct remote_answer *answer)
@@ -181,38 +208,32 @@ int64_t backoff_next(int64_t *backoff_ms, const struct remote_answer *answer)
     *backoff_ms = MIN(MAX(*backoff_ms * 2, SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS);
     uint16_t chance;
     random_fill(&chance, sizeof chance);
-    int64_t pause = *backoff_ms / 2 + chance % (*backoff_ms / 2);
-    return answer->status == 429 ? MAX(pause, MIN(answer->retry_after_ms, LONGEST_RETRY_AFTER_MS))
-                                 : pause;
+    return at_least_retry_after(*backoff_ms / 2 + chance % (*backoff_ms / 2), answer);
 }
 
-bool runner_insist(struct runner *runner, json_t *body, int64_t patience_ms,
+void runner_finish(struct runner *runner, struct held_key *held, json_t *body, int64_t patience_ms,
                    struct remote_answer *answer)
 {
+    struct holder *holder = &held->holder;
+    int64_t gives_up_at = runner->gives_up_at;
     runner->gives_up_at = boot_ms() + patience_ms;
-    for (int64_t backoff_ms = 0; !runner_ask(runner, body, answer);) {
+    for (holder_finish(holder, op_of(body), patience_ms, boot_ms()); holder_has_call(holder);) {
+        sleep_us(at_least_retry_after(MAX(holder->due_at - boot_ms(), 0), answer) * 1000);
         if (!supervisor_pause(&runner->supervisor, 0))
-            runner->gives_up_at = MIN(runner->gives_up_at, boot_ms() + PARTING_MS);
-        if (boot_ms() >= runner->gives_up_at)
-            return false;
-        sleep_us(backoff_next(&backoff_ms, answer) * 1000);
+            holder_hurry(holder, PARTING_MS);
+        runner_ask(runner, held, body, answer);
     }
-    return true;
+    runner->gives_up_at = gives_up_at;
 }
 
 bool runner_let_go(struct runner *runner, struct held_key *held)
 {
-    if (!held->may_be_ours)
+    if (!held->holder.may_hold)
         return true;
     json_auto_t *body = runner_holder_body(runner, "release", held);
     auto_remote_answer answer = {0};
-    int64_t gives_up_at = runner->gives_up_at;
-    runner_insist(runner, body, MIN(PARTING_MS, runner->job->patience_ms), &answer);
-    runner->gives_up_at = gives_up_at;
-    /* A new token, or a copy of that release which is still on its way could free a later claim. */
-    buffer_truncate(&held->token, 0);
-    random_text(&held->token, TOKEN_BYTES);
-    held->may_be_ours = false;
+    runner_finish(runner, held, body, MIN(PARTING_MS, runner->job->patience_ms), &answer);
+    start_anew(held, runner->job);
     return !answer.message;
 }
 

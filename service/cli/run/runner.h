@@ -1,6 +1,7 @@
 /* One caller's claims, and the calls on them. */
 #pragma once
 
+#include "claims/holder.h"
 #include "cli/client/remote.h"
 #include "cli/run/job.h"
 #include "cli/run/supervisor.h"
@@ -8,7 +9,7 @@
 struct held_key {
     char *key; /* NULL if this job has no such claim. */
     struct buffer token;
-    bool may_be_ours; /* Also while a claim's answer is lost. */
+    struct holder holder; /* By boot_ms. */
 };
 
 struct runner {
@@ -28,11 +29,12 @@ struct runner {
     int64_t gives_up_at;  /* When the main thread stops waiting for an answer, by boot_ms. */
     int64_t last_call_ms; /* How long the last call took. */
 
-    /* What the grant said, and the latest time that both leases are known to have begun after. */
+    /* What the grant said. */
     int64_t fence;
     int64_t attempt;
     bool holds;
-    int64_t renewed_at;
+    int64_t max_run_at;      /* When the command must stop whatever its lease, by boot_ms. */
+    int64_t checked_attempt; /* The last that the check has found not done. */
 };
 
 /* Returns NULL, or a message that the caller frees. Only an open runner needs closing. */
@@ -45,15 +47,16 @@ json_t *runner_holder_body(const struct runner *runner, const char *op,
                            const struct held_key *held);
 json_t *runner_claim_body(const struct runner *runner, const struct held_key *held);
 
-/* Sends the call once, with a deadline that leaves time for another within the lease. `abandons`
- * is the remote's. False if it may do better later. */
-bool runner_send(struct runner *runner, json_t *body, bool (*abandons)(void *), void *context,
-                 struct remote_answer *answer);
+/* Sends the call once, with a deadline that leaves time for another within the lease, and tells
+ * the holder of `held`, unless that is NULL. `abandons` is the remote's. */
+void runner_send(struct runner *runner, struct held_key *held, json_t *body,
+                 bool (*abandons)(void *), void *context, struct remote_answer *answer);
 
-/* For the main thread, where `gives_up_at` or a signal to end cuts these short. The second repeats
- * the call. */
-bool runner_ask(struct runner *runner, json_t *body, struct remote_answer *answer);
-bool runner_insist(struct runner *runner, json_t *body, int64_t patience_ms,
+/* For the main thread, where `gives_up_at` or a signal to end cuts these short. The second sends a
+ * put, a fail or a release until the holder is done. */
+void runner_ask(struct runner *runner, struct held_key *held, json_t *body,
+                struct remote_answer *answer);
+void runner_finish(struct runner *runner, struct held_key *held, json_t *body, int64_t patience_ms,
                    struct remote_answer *answer);
 
 /* Frees the key if it may be ours, with a short patience. False if it may still be held. */
@@ -64,5 +67,3 @@ int64_t runner_patience_ms(const struct runner *runner);
 
 /* The next of a rising series of pauses, with jitter so that hosts fall out of step. */
 int64_t backoff_next(int64_t *backoff_ms, const struct remote_answer *answer);
-
-bool answer_is(const struct remote_answer *answer, const char *error_code);

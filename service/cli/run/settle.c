@@ -1,7 +1,9 @@
 #include "cli/run/settle.h"
 
+#include "cli/client/insist.h"
 #include "cli/client/printable.h"
 #include "cli/run/advice.h"
+#include "cli/run/clock.h"
 #include "cli/run/result.h"
 
 #include <sys/wait.h>
@@ -27,6 +29,8 @@ static int give_back(struct runner *runner, struct report report)
     unlock(runner);
     const char *state = is_free ? "The key is free again."
                                 : "Semel could not be told, so the claim lapses with its lease.";
+    if (runner->supervisor.ending_signal)
+        return SIGNALLED + runner->supervisor.ending_signal;
     if (report.ending == ENDING_TOO_LATE)
         return advice_say(EXIT_NOT_STARTED,
                           "the command was not started: its lease was nearly over. %s Raise "
@@ -42,12 +46,13 @@ static int give_back(struct runner *runner, struct report report)
 static int lapse(struct runner *runner, int status, const char *what, const char *why)
 {
     if (!runner->supervisor.has_survivors) {
-        json_auto_t *body = runner_holder_body(runner, "heartbeat", &runner->entry);
-        json_object_set_new(body, "leaseMs", json_integer(1));
+        json_auto_t *body = runner_holder_body(runner, "fail", &runner->entry);
+        json_object_set_new(body, "error", json_string(what));
         auto_remote_answer answer = {0};
-        if (!runner_insist(runner, body, LAPSE_PATIENCE_MS, &answer))
-            runner->lock.may_be_ours = false;
-        if (answer_is(&answer, "claim_lost") || answer_is(&answer, "erased")) {
+        runner_finish(runner, &runner->entry, body, LAPSE_PATIENCE_MS, &answer);
+        if (remote_may_retry(&answer) || answer.outcome == REMOTE_ABANDONED)
+            runner->lock.holder.may_hold = false;
+        if (remote_refused_with(&answer, "claim_lost") || remote_refused_with(&answer, "erased")) {
             unlock(runner);
             return advice_say(status,
                               "%s, and nothing was stored. The key is no longer this caller's: "
@@ -70,7 +75,7 @@ static void put(struct runner *runner, int exit_code, struct remote_answer *answ
         json_auto_t *body = runner_holder_body(runner, "put", &runner->entry);
         json_object_set_new(body, "result",
                             result_make(exit_code, &output[0].tail, &output[1].tail, limit));
-        runner_insist(runner, body, runner_patience_ms(runner), answer);
+        runner_finish(runner, &runner->entry, body, runner_patience_ms(runner), answer);
         if (answer->status != 413 || !limit)
             return;
     }
@@ -80,7 +85,7 @@ static void release(struct runner *runner, struct remote_answer *answer)
 {
     json_auto_t *body = runner_holder_body(runner, "release", &runner->entry);
     json_object_set_new(body, "keepCheckpoint", json_true()); /* So that the attempt counts. */
-    runner_insist(runner, body, runner_patience_ms(runner), answer);
+    runner_finish(runner, &runner->entry, body, runner_patience_ms(runner), answer);
 }
 
 static int record(struct runner *runner, int exit_code)
@@ -93,7 +98,7 @@ static int record(struct runner *runner, int exit_code)
     unlock(runner);
     if (!answer.message)
         return exit_code;
-    if (answer_is(&answer, "claim_lost") || answer_is(&answer, "erased"))
+    if (remote_refused_with(&answer, "claim_lost") || remote_refused_with(&answer, "erased"))
         return advice_say(EXIT_STARTED,
                           "the command exited with %d, but the key is no longer this caller's "
                           "(%s). Check whether the job has run twice.",
@@ -104,6 +109,18 @@ static int record(struct runner *runner, int exit_code)
                       exit_code, why, advice);
 }
 
+int settle_as_done(struct runner *runner)
+{
+    json_auto_t *body = runner_holder_body(runner, "put", &runner->entry);
+    json_object_set_new(body, "resultOmitted", json_true());
+    auto_remote_answer answer = {0};
+    runner_finish(runner, &runner->entry, body, runner_patience_ms(runner), &answer);
+    unlock(runner);
+    return advice_say(
+        EXIT_SUCCESS,
+        "the check says that an earlier run took effect, so the command was not started");
+}
+
 int settle(struct runner *runner, struct report report, const char *renewal_failure)
 {
     struct supervisor *supervisor = &runner->supervisor;
@@ -111,6 +128,8 @@ int settle(struct runner *runner, struct report report, const char *renewal_fail
         return give_back(runner, report);
     if (report.ending == ENDING_UNGUARDED)
         return lapse(runner, EXIT_STARTED, "the command was killed with its guardian", NULL);
+    if (report.ending == ENDING_STOPPED && boot_ms() >= runner->max_run_at)
+        return lapse(runner, EXIT_STARTED, "the command was stopped at --max-run-ms", NULL);
     if (report.ending == ENDING_STOPPED)
         return lapse(runner, EXIT_STARTED,
                      "the command was stopped because its lease could not be renewed",
@@ -121,8 +140,11 @@ int settle(struct runner *runner, struct report report, const char *renewal_fail
     int exit_code = signal ? SIGNALLED + signal : WEXITSTATUS(report.detail);
     if (!signal)
         supervisor_pause(supervisor, SHUTDOWN_SKEW_MS);
-    if (!supervisor->ending_signal && !signal_is_from_outside(signal))
-        return record(runner, exit_code);
+    if (!supervisor->ending_signal && !signal_is_from_outside(signal)) {
+        auto_free char *what = memory_format("the command exited with status %d", exit_code);
+        return runner->job->is_unknown_exit[exit_code] ? lapse(runner, exit_code, what, NULL)
+                                                       : record(runner, exit_code);
+    }
     /* A command that has caught the signal may exit with 0, which must not pass for done. */
     return lapse(runner, exit_code ? exit_code : SIGNALLED + supervisor->ending_signal,
                  "the command was ended by a signal", NULL);

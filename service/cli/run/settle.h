@@ -5,3 +5,6 @@
 
 /* Tells Semel, and returns the wrapper's exit status. `renewal_failure` may be NULL. */
 int settle(struct runner *runner, struct report report, const char *renewal_failure);
+
+/* Instead, when the check has found that an earlier attempt took effect. */
+int settle_as_done(struct runner *runner);

@@ -1,6 +1,8 @@
 #include "cli/run/turn.h"
 
+#include "cli/client/insist.h"
 #include "cli/run/advice.h"
+#include "cli/run/check.h"
 #include "cli/run/clock.h"
 #include "cli/run/result.h"
 
@@ -18,6 +20,7 @@ enum finding {
     FOUND_DONE,
     FOUND_RUNNING,
     FOUND_OTHER_PERIOD,
+    FOUND_LAPSED,  /* The check has not yet had its last word. */
     FOUND_NOTHING, /* No answer that counts, so far. */
     FOUND_REFUSAL,
 };
@@ -25,9 +28,9 @@ enum finding {
 static enum finding finding_of(const struct remote_answer *answer)
 {
     if (remote_may_retry(answer) || answer->outcome == REMOTE_ABANDONED ||
-        answer_is(answer, "claim_lost"))
+        remote_refused_with(answer, "claim_lost"))
         return FOUND_NOTHING;
-    if (answer_is(answer, "in_progress"))
+    if (remote_refused_with(answer, "in_progress"))
         return FOUND_RUNNING;
     if (answer->message)
         return FOUND_REFUSAL;
@@ -38,13 +41,14 @@ static enum finding finding_of(const struct remote_answer *answer)
 }
 
 /* Takes the body. Only Semel knows whether the token is bound, and then it refuses our default. */
-static enum finding ask(struct runner *runner, json_t *body, struct remote_answer *answer)
+static enum finding ask(struct runner *runner, struct held_key *held, json_t *body,
+                        struct remote_answer *answer)
 {
-    runner_ask(runner, body, answer);
-    if (answer_is(answer, "forbidden") && runner->actor && !runner->job->actor) {
+    runner_ask(runner, held, body, answer);
+    if (remote_refused_with(answer, "forbidden") && runner->actor && !runner->job->actor) {
         runner->actor = NULL;
         json_object_del(body, "actorId");
-        runner_ask(runner, body, answer);
+        runner_ask(runner, held, body, answer);
     }
     json_decref(body);
     return finding_of(answer);
@@ -53,10 +57,9 @@ static enum finding ask(struct runner *runner, json_t *body, struct remote_answe
 static enum finding claim(struct runner *runner, struct held_key *held,
                           struct remote_answer *answer)
 {
-    enum finding found = ask(runner, runner_claim_body(runner, held), answer);
-    held->may_be_ours |= found == FOUND_OURS || (found == FOUND_NOTHING && answer->was_sent);
+    enum finding found = ask(runner, held, runner_claim_body(runner, held), answer);
     /* It may be our own claim that has lapsed, while its answer was lost. Nothing has run. */
-    if (held->may_be_ours && answer_is(answer, "outcome_unknown")) {
+    if (held->holder.may_hold && remote_refused_with(answer, "outcome_unknown")) {
         runner_let_go(runner, held);
         return claim(runner, held, answer);
     }
@@ -67,21 +70,25 @@ static enum finding look(struct runner *runner, struct remote_answer *answer)
 {
     json_t *body = runner_body(runner, "get", &runner->entry);
     json_object_set_new(body, "requestFingerprint", json_string(runner->fingerprint.data));
-    return ask(runner, body, answer);
+    return ask(runner, NULL, body, answer);
 }
 
-/* A repeated claim renews nothing, so only a heartbeat tells when the leases began. */
+/* A claim whose answer came late may have little of its lease left. */
+static enum finding renew_if_due(struct runner *runner, struct held_key *held,
+                                 struct remote_answer *answer)
+{
+    if (!held->key || boot_ms() < held->holder.due_at)
+        return FOUND_OURS;
+    return ask(runner, held, runner_holder_body(runner, "heartbeat", held), answer);
+}
+
 static enum finding accept_grant(struct runner *runner, struct remote_answer *answer)
 {
-    const json_t *on_lapse = json_object_get(answer->data, "onLapse");
     runner->fence = json_get_integer(answer->data, "fence", 0);
     runner->attempt = json_get_integer(answer->data, "attempt", 1);
-    runner->holds = on_lapse ? json_text_is(on_lapse, "hold") : runner->job->holds;
-    runner->renewed_at = boot_ms();
-    if (runner->lock.key &&
-        ask(runner, runner_holder_body(runner, "heartbeat", &runner->lock), answer) != FOUND_OURS)
-        return finding_of(answer);
-    return ask(runner, runner_holder_body(runner, "heartbeat", &runner->entry), answer);
+    runner->holds = json_text_is(json_object_get(answer->data, "onLapse"), "hold");
+    enum finding found = renew_if_due(runner, &runner->lock, answer);
+    return found == FOUND_OURS ? renew_if_due(runner, &runner->entry, answer) : found;
 }
 
 /* The lock comes first: an entry that is claimed, and perhaps held, then never has to wait. */
@@ -89,7 +96,7 @@ static enum finding try_turn(struct runner *runner, bool is_late, struct remote_
 {
     if (runner->lock.key) {
         /* A look would take a claim of ours, whose answer was lost, for another caller's. */
-        enum finding found = runner->entry.may_be_ours ? FOUND_FREE : look(runner, answer);
+        enum finding found = runner->entry.holder.may_hold ? FOUND_FREE : look(runner, answer);
         if (found != FOUND_FREE)
             return found;
         if (is_late)
@@ -110,6 +117,44 @@ static enum finding try_turn(struct runner *runner, bool is_late, struct remote_
     return found == FOUND_OURS ? accept_grant(runner, answer) : found;
 }
 
+static enum finding resolve(struct runner *runner, bool is_done, struct remote_answer *answer)
+{
+    const json_t *details = json_object_get(answer->body, "details");
+    json_t *body = runner_body(runner, "resolve", &runner->entry);
+    json_object_update_new(body, json_pack("{sO? ss ss so*}", "version",
+                                           json_object_get(details, "version"), "outcome",
+                                           is_done ? "done" : "not_done", "reason",
+                                           "The check of semel run said so", "resultOmitted",
+                                           is_done ? json_true() : NULL));
+    runner->checked_attempt = is_done ? 0 : json_get_integer(details, "attempt", 0);
+    runner->gives_up_at = boot_ms() + runner_patience_ms(runner);
+    enum finding found = ask(runner, NULL, body, answer);
+    return found == FOUND_REFUSAL && !remote_refused_with(answer, "not_resolvable") ? found
+                                                                                    : FOUND_LAPSED;
+}
+
+/* What the dead holder sent may still be on its way, so "not done" counts only from a check that
+ * begins a further lease after the lapse. */
+static enum finding ask_check(struct runner *runner, struct remote_answer *answer,
+                              int64_t *next_check_at)
+{
+    runner_let_go(runner, &runner->lock);
+    if (boot_ms() < *next_check_at)
+        return FOUND_LAPSED;
+    const json_t *details = json_object_get(answer->body, "details");
+    int64_t too_early_by = MAX(runner->job->lease_ms, json_get_integer(details, "leaseMs", 0)) -
+                           json_get_integer(details, "lapsedForMs", 0);
+    int64_t asked_at = boot_ms();
+    enum check_says says = check_ask(runner, json_get_integer(details, "attempt", 0),
+                                     json_get_integer(details, "fence", 0));
+    if (says == CHECK_CANNOT_TELL)
+        return FOUND_REFUSAL;
+    if (says == CHECK_DONE || too_early_by <= 0)
+        return resolve(runner, says == CHECK_DONE, answer);
+    *next_check_at = asked_at + too_early_by;
+    return FOUND_LAPSED;
+}
+
 static void tell_person(enum finding found, enum finding before)
 {
     if (found == before || !isatty(STDERR_FILENO))
@@ -118,6 +163,8 @@ static void tell_person(enum finding found, enum finding before)
         advice_say(0, "another caller is running this job: standing by");
     if (found == FOUND_OTHER_PERIOD)
         advice_say(0, "waiting for the run of another period to end");
+    if (found == FOUND_LAPSED)
+        advice_say(0, "an earlier run did not finish: settling it with the check");
     if (found == FOUND_DONE)
         advice_say(0, "this job has run already: what follows was stored");
 }
@@ -128,16 +175,19 @@ static enum finding wait_for_turn(struct runner *runner, struct remote_answer *a
     runner->gives_up_at = boot_ms() + runner->job->patience_ms;
     int64_t skips_at = runner->period_ends_at;
     int64_t backoff_ms = 0;
+    int64_t next_check_at = 0;
     bool is_late = false;
     for (enum finding before = FOUND_NOTHING, found;; before = found) {
         found = try_turn(runner, is_late, answer);
+        if (runner->job->check && remote_refused_with(answer, "outcome_unknown"))
+            found = ask_check(runner, answer, &next_check_at);
         tell_person(found, before);
         if (found == FOUND_OURS || found == FOUND_DONE || found == FOUND_REFUSAL ||
             (found == FOUND_OTHER_PERIOD && is_late))
             return found;
-        if (found == FOUND_RUNNING)
+        if (found == FOUND_RUNNING || found == FOUND_LAPSED)
             skips_at = MAX(skips_at, boot_ms() + TAKEOVER_MS);
-        if (found == FOUND_RUNNING || found == FOUND_OTHER_PERIOD)
+        if (found == FOUND_RUNNING || found == FOUND_LAPSED || found == FOUND_OTHER_PERIOD)
             runner->gives_up_at = boot_ms() + runner_patience_ms(runner);
         if (boot_ms() >= runner->gives_up_at ||
             !supervisor_pause(&runner->supervisor, backoff_next(&backoff_ms, answer)))

@@ -2,6 +2,7 @@
 
 #include "base/instant.h"
 #include "base/metrics.h"
+#include "call/owner.h"
 #include "records/write/pipeline.h"
 
 #include <pthread.h>
@@ -36,8 +37,7 @@ struct account_queue {
 
 struct write_queue {
     const struct settings *settings;
-    struct lane *together;
-    struct lane *alone;
+    struct lane *lane;
     pthread_mutex_t lock;
     void *accounts;
     size_t depth;
@@ -131,7 +131,8 @@ static void schedule(struct account_queue *account)
 {
     struct write_queue *queue = account->queue;
     if (account->long_job) {
-        lane_defer(queue->together, &account->job, BEHIND_LONG_JOB_PAUSE_MS);
+        account->job.shares = true;
+        lane_defer(queue->lane, &account->job, BEHIND_LONG_JOB_PAUSE_MS);
         return;
     }
     if (!account->first) {
@@ -144,13 +145,10 @@ static void schedule(struct account_queue *account)
     account->insists = account->blocked_at && now >= account->insist_at;
     if (account->insists)
         account->insist_at = now + waited;
-    struct lane *lane = (account->first->goes_alone && !is_long(account->first)) || account->insists
-                            ? queue->alone
-                            : queue->together;
-    if (account->blocked_at)
-        lane_defer(lane, &account->job, MIN(waited / 8 + 1, PAUSE_LATEST_MS));
-    else
-        lane_submit(lane, &account->job);
+    account->job.shares =
+        !account->insists && (!account->first->goes_alone || is_long(account->first));
+    lane_defer(queue->lane, &account->job,
+               account->blocked_at ? MIN(waited / 8 + 1, PAUSE_LATEST_MS) : 0);
 }
 
 static void note_fates(struct account_queue *account, size_t taken)
@@ -230,32 +228,24 @@ static void run_accounts(struct job *jobs, struct db *db)
     bool shares = !jobs->next || !db_is_sharded(db);
     for (struct job *job = jobs->next, *next; job; job = next) {
         next = job->next;
+        job->shares = shares;
         if (shares)
             accounts[count++] = account_of(job);
         else
-            lane_submit(accounts[0]->queue->alone, job);
+            lane_defer(accounts[0]->queue->lane, job, 0);
     }
     serve(accounts, count, db);
 }
 
-struct write_queue *write_queue_start(const struct settings *settings, struct pool *pool)
+struct write_queue *write_queue_new(const struct settings *settings, struct lane *lane)
 {
-    size_t workers = (size_t)settings->record_workers;
     struct write_queue *queue = memory_new(sizeof *queue);
-    *queue = (struct write_queue){
-        settings,
-        /* Fewer workers make larger groups, which cost the database less. */
-        lane_start(pool, (struct lane_plan){"writes", (workers + 1) / 2, GROUP_LIMIT, SIZE_MAX}),
-        lane_start(pool, (struct lane_plan){"writes-alone", workers, 1, SIZE_MAX}),
-        PTHREAD_MUTEX_INITIALIZER,
-    };
+    *queue = (struct write_queue){settings, lane, PTHREAD_MUTEX_INITIALIZER};
     return queue;
 }
 
-void write_queue_stop(struct write_queue *queue)
+void write_queue_free(struct write_queue *queue)
 {
-    lane_stop(queue->together);
-    lane_stop(queue->alone);
     free(queue);
 }
 
@@ -287,6 +277,18 @@ static void look_up_key(struct job *job, struct db *db)
         admit(service->writes, submission);
 }
 
+/* With the lock held. An account that is set aside leaves half of the room to the others. Once that
+ * is gone too, only an account with nothing waiting gets in, by its tenant's part of the lane. */
+static bool has_room(const struct write_queue *queue, const struct account_queue *account,
+                     struct owner owner)
+{
+    size_t room = (size_t)queue->settings->queue_depth;
+    if (is_held_up(account) && account->depth > room / 2)
+        return false;
+    return queue->depth < room + (size_t)queue->settings->record_workers ||
+           (!account && lane_has_room(queue->lane, owner));
+}
+
 /* With the lock held. False if it is not to wait there. */
 static bool enqueue(struct write_queue *queue, struct submission *submission)
 {
@@ -303,18 +305,15 @@ static bool enqueue(struct write_queue *queue, struct submission *submission)
     submission->looks_up_key = submission->clash || may_be_replay;
     if (submission->looks_up_key)
         return false;
-    /* An account that is set aside leaves half of the room to the others. */
-    size_t room = (size_t)queue->settings->queue_depth;
-    if (queue->depth >= room + (size_t)queue->settings->record_workers ||
-        (is_held_up(account) && account->depth > room / 2)) {
+    if (!has_room(queue, account, call_owner(submission->call))) {
         refuse(submission);
         return false;
     }
     bool is_new = !account;
     if (is_new) {
         account = memory_new(sizeof *account);
-        *account =
-            (struct account_queue){*hash, {.run = run_accounts}, queue, .end = &account->first};
+        *account = (struct account_queue){
+            *hash, {run_accounts, call_owner(submission->call)}, queue, .end = &account->first};
         tree_add(&queue->accounts, account, digest_compare);
     }
     *account->end = submission;
@@ -334,7 +333,7 @@ static void admit(struct write_queue *queue, struct submission *submission)
     if (waits)
         return;
     if (submission->looks_up_key) {
-        submission->transaction.job.run = look_up_key;
+        submission->transaction.job = (struct job){look_up_key, call_owner(submission->call)};
         if (lane_submit(call_service(submission->call)->lanes[LANE_RECORDS],
                         &submission->transaction.job))
             return;
@@ -349,11 +348,6 @@ void write_queue_submit(struct write_queue *queue, struct call *call)
     submission->queued_at = monotonic_ms();
     submission->goes_alone = must_go_alone(call);
     admit(queue, submission);
-}
-
-struct lane *write_queue_lane(const struct write_queue *queue)
-{
-    return queue->together;
 }
 
 void write_queue_record_depth(struct write_queue *queue)
