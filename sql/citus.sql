@@ -4,3 +4,5 @@ SELECT create_distributed_table('envelope', 'key', colocate_with => 'none');
 SELECT create_distributed_table('account', 'account', colocate_with => 'none');
 SELECT create_distributed_table('identity', 'account', colocate_with => 'account');
 SELECT create_distributed_table('record', 'account', colocate_with => 'account');
+SELECT create_distributed_table('history', 'account', colocate_with => 'account');
+SELECT create_distributed_table('erased_identity', 'account', colocate_with => 'account');

@@ -18,4 +18,7 @@ core_sources += files(
   'spool.c',
   'text.c',
   'url.c',
+  'zone.c',
+  'zone_names.c',
+  'zone_rules.c',
 )

@@ -3,44 +3,40 @@
 #include "base/instant.h"
 #include "claims/entry_row.h"
 
-/* What a replica of format 1 finds in the cell, and replays. */
-#define WIPED_ANSWER "{\"status\":410,\"version\":0,\"data\":null}"
-#define WIPED_RESULT "null"
-
 enum {
-    PAGE_ROWS = 500
+    PAGE_ROWS = 500,
+    SWEEP_ROWS = 2000,
+    SWEEP_PIECES = 100,
+    LOCK_WAIT_MS = 250,
 };
 
 struct wiping {
     struct db *db;
-    struct vault *vault;
     struct uuid account;
-    const char *text;
     int64_t now;
+    int64_t count;
 };
 
-static struct wiping start_wiping(struct db *db, struct vault *vault, struct uuid account,
-                                  const char *text)
+static int64_t database_time(struct db *db)
 {
     auto_rows clock = db_run(db, &sql_clock_us, NO_PARAMS);
-    return (struct wiping){db, vault, account, text, rows_scalar(clock) / 1000};
+    return rows_scalar(clock) / 1000;
 }
 
-static void wipe(const struct wiping *wiping, struct bytes key)
+static void wipe(struct wiping *wiping, struct bytes key)
 {
-    auto_buffer cell = {0};
     int64_t version;
     random_fill(&version, sizeof version);
-    entry_row_seal_payload(wiping->vault, key, NO_BYTES, bytes_from(wiping->text), &cell);
     db_send(wiping->db, &sql_envelope_wipe,
-            PARAMS(param_bytes(key), param_integer(version), param_bytes(buffer_bytes(&cell)),
+            PARAMS(param_bytes(key), param_integer(version), param_bytes(NO_BYTES),
                    param_integer(wiping->now), param_integer(-RESULT_ERASED)),
             NULL);
+    wiping->count++;
 }
 
 /* With a tenant, the unfinished entries, and otherwise the rest. A wiped row is found no more, and
  * the fence only saves walking over those. */
-static void wipe_all(const struct wiping *wiping, const struct uuid *tenant)
+static void wipe_all(struct wiping *wiping, const struct uuid *tenant)
 {
     int64_t from = 0;
     for (bool more = true; more;) {
@@ -57,25 +53,47 @@ static void wipe_all(const struct wiping *wiping, const struct uuid *tenant)
     }
 }
 
-void erasure_wipe_answers(struct db *db, struct vault *vault, const struct digest *account)
+int64_t erasure_wipe_answers(struct db *db, const struct digest *account)
 {
-    const struct wiping wiping = start_wiping(db, vault, label_answers_of(account), WIPED_ANSWER);
+    struct wiping wiping = {db, label_answers_of(account), database_time(db)};
     wipe_all(&wiping, NULL);
     db_send(db, &sql_account_note_erasure,
             PARAMS(param_bytes(BYTES_OF(*account)), param_integer(wiping.now)), NULL);
     /* So that every later answer, the erasure's own too, has a later millisecond. */
     sleep_us(1000);
+    return wiping.count;
 }
 
-void erasure_wipe_claims(struct db *db, struct vault *vault, const char *tenant,
-                         const struct digest *account)
+int64_t erasure_wipe_claims(struct db *db, struct vault *vault, const char *tenant,
+                            const struct digest *account)
 {
-    const struct wiping wiping = start_wiping(db, vault, label_claims_of(account), WIPED_RESULT);
+    struct wiping wiping = {db, label_claims_of(account), database_time(db)};
     const struct uuid tenant_hash = label_hash_tenant(vault, tenant);
     /* Claims take no account lock, so an entry may go from either sort to the other meanwhile. */
     wipe_all(&wiping, &tenant_hash);
     wipe_all(&wiping, NULL);
     wipe_all(&wiping, &tenant_hash);
+    return wiping.count;
+}
+
+bool erasure_sweep(struct db *db)
+{
+    int64_t before = database_time(db) - ERASURE_MEMORY_MS;
+    for (int piece = 0; piece < SWEEP_PIECES; piece++) {
+        auto_rows oldest = db_run(db, &sql_erased_identity_oldest, PARAMS(param_integer(before)));
+        if (!rows_count(oldest))
+            break;
+        db_begin(db, LOCK_WAIT_MS);
+        db_send(db, &sql_erased_identity_sweep,
+                PARAMS(param_bytes(rows_bytes(oldest, 0, 0)), param_integer(before),
+                       param_integer(SWEEP_ROWS)),
+                NULL);
+        db_commit(db);
+    }
+    /* What another sweep or an erasure holds can wait for the next sweep. */
+    if (db_failure(db) == DB_CONTENDED)
+        db_recover(db);
+    return !db_failure(db);
 }
 
 bool erasure_came_after(struct db *db, const struct digest *account, int64_t answered_at)

@@ -10,9 +10,9 @@
 static const char *warning_codes[WARNING_COUNT + 1];
 static const char *statuses[WRITE_STATUS_COUNT + 1];
 static const char *successes[WRITE_CONFLICT + 1];
-static const char *reasons[2 * KIND_COUNT + 8] = {
+static const char *reasons[2 * KIND_COUNT + 16] = {
     "unstable_external_id", "invalid",   "not_a_dose", "not_a_measurement", "in_future",
-    "identity_conflict",    "forbidden",
+    "identity_conflict",    "forbidden", "erased",
 };
 static const char *kind_names[KIND_COUNT + 1];
 static struct field counts[WRITE_STATUS_COUNT + 1];
@@ -37,16 +37,46 @@ static const struct field identities[] = {
     {0},
 };
 
-static const struct field history[] = {
+static const struct field stamps[] = {
     {"revision", &field_integer, .required = true},
     {"version", &field_integer, .required = true, .min = 1},
     {"createdAt", &field_instant, .required = true},
     {"updatedAt", &field_instant, .required = true},
     {"createdBy", &field_text, .about = "The id of the token that created it, if that is known."},
+    {"updatedBy", &field_text, .about = "Likewise, of the one that made this version."},
     {"mergedFrom", &field_texts, .described_as = &field_id,
      .about = "The records that were merged straight into it, even if deleted since."},
     {0},
 };
+
+static const struct form earlier_strength = {
+    {FIELDS({STRENGTH_FIELD, &field_text}, {"until", &field_instant, .required = true})}};
+
+static const struct field earlier_strengths = {
+    EARLIER_STRENGTHS_FIELD, &field_entries, .form = &earlier_strength,
+    .about = "The strengths that it had before " STRENGTH_SINCE_FIELD ", oldest first."};
+
+static const struct field dose_strength = {DOSE_STRENGTH_FIELD, &field_text,
+                                           .about = "Its medication's strength at that time."};
+
+static const struct field version_fields[] = {
+    {"version", &field_integer, .required = true, .min = 1},
+    {"action", &field_choice, .required = true, .choices = action_names},
+    {"at", &field_instant, .required = true},
+    {"by", &field_text, .required = true, .keywords = "{'type':['string','null']}",
+     .about = "The id of the token that made this version.", .example = "'tok_4f1c9a7e2b3d5a60'"},
+    {"byName", &field_text, .required = true, .keywords = "{'type':['string','null']}",
+     .about = "The name that this token had.", .example = "'kitchen tablet'"},
+    {"record", &field_any, .required = true, .keywords = "{'type':['object','null']}",
+     .about = "As it was, with `mergedInto` if it was hidden. Null if it was deleted since.",
+     .example = "null"},
+    {0},
+};
+
+static const struct form version = {{version_fields}, .name = "Version"};
+
+const struct form answers_history = {
+    {FIELDS({"versions", &field_entries, .required = true, .form = &version})}, .name = "History"};
 
 #define MERGED_INTO "mergedInto", &field_id, .about = "Where it went, while it can be unmerged."
 
@@ -54,6 +84,7 @@ static const struct field deleted[] = {
     {"revision", &field_integer, .example = "0"},
     {"version", &field_integer, .min = 1, .example = "2"},
     {MERGED_INTO},
+    {"name", &field_text, .about = "Only in the feed: the last name of a medication."},
     {"deleted", &field_any, .constant = "true", .example = "true"},
     {"warnings", &field_entries, .form = &answers_warning, .without_read = true,
      .about = "Of the deletion, if it has any."},
@@ -175,6 +206,7 @@ static struct derived_answers {
     struct kind_answers forms;
     struct field source[2];
     struct field *content;
+    struct field stamps[COUNT(stamps) + 1];
     struct field page[3];
     const struct form *changed[3];
 } derived[KIND_COUNT];
@@ -206,9 +238,12 @@ static void derive_kind(const struct kind *kind, struct derived_answers *out)
                   .keywords = "{'type':['string','null']}"}},
         .changed = {&forms->record, &answers_tombstone},
     };
+    memcpy(out->stamps, stamps, sizeof stamps);
+    if (kind->reference || kind->parent)
+        out->stamps[COUNT(stamps) - 1] = kind->reference ? earlier_strengths : dose_strength;
     *forms = (struct kind_answers){
         .record = {{record_id, out->source, identities, out->content, forms_of(kind)->extras,
-                    history, answers_dry_run},
+                    out->stamps, answers_dry_run},
                    .name = kind->title,
                    .about = kind->about},
         .changed = {.variants = out->changed},

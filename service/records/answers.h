@@ -21,6 +21,7 @@ extern struct form answers_tombstone;
 extern const struct form answers_write;
 extern const struct form answers_batch;
 extern const struct form answers_feed;
+extern const struct form answers_history;
 extern const struct form answers_warning;
 extern const struct form answers_details; /* Of an error. */
 

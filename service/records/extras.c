@@ -1,37 +1,18 @@
 #include "records/extras.h"
 
 #include "base/instant.h"
+#include "base/zone.h"
 #include "records/forms.h"
-
-#include <pthread.h>
-#include <regex.h>
 
 #define UTC_OFFSET "utcOffset"
 #define OFFSET_PATTERN "^[+-]([01][0-9]|2[0-3]):[0-5][0-9]$"
 
-/* A phone may know a city before this server's tz database does, and its dose must still land. So
- * only the area is looked up. */
-#define ZONE_PATTERN                                                                       \
-    "^(UTC|(Africa|America|Antarctica|Arctic|Asia|Atlantic|Australia|Brazil|Canada|Chile|" \
-    "Etc|Europe|Indian|Mexico|Pacific|US)(/[A-Za-z][A-Za-z0-9_+-]{0,29}){1,2})$"
-
-static regex_t zone_pattern;
-
-static void compile_zone_pattern(void)
-{
-    memory_require(!regcomp(&zone_pattern, ZONE_PATTERN, REG_EXTENDED | REG_ICASE | REG_NOSUB));
-}
-
+/* A dose must land even if this host has no rules for its zone. */
 static json_t *read_zone(const struct field *field, json_t *value, struct issues *issues)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, compile_zone_pattern);
-    struct bytes text = json_text(value);
-    if (text.data && strlen(text.data) == text.size &&
-        !regexec(&zone_pattern, text.data, 0, NULL, 0))
+    if (zone_name_is_valid(json_text(value)))
         return json_incref(value);
-    issues_add(issues, field->name, "invalid_time_zone",
-               "Must be UTC or an Area/City name, such as Asia/Tokyo.");
+    issues_add(issues, field->name, "invalid_time_zone", ZONE_ADVICE);
     return NULL;
 }
 
@@ -125,6 +106,8 @@ static json_t *extras_after(const struct record *record, const json_t *entry, co
 {
     json_auto_t *extras = record->extras ? json_copy(record->extras) : json_object();
     for (const struct field *field = forms_of(record->kind)->extras; field->name; field++) {
+        if (!strcmp(field->name, STRENGTH_SINCE_FIELD))
+            continue; /* It goes into the record's `strengths`. */
         if (json_is_null(json_object_get(entry, field->name)))
             json_object_del(extras, field->name);
         else

@@ -32,6 +32,12 @@ const char *kind_parent_field(const struct kind *kind)
     return kind->parent ? kind->parent->reference->id_field : NULL;
 }
 
+const char *kind_source(const struct kind *kind, const json_t *object)
+{
+    const char *source = json_get_text(object, kind->source_field);
+    return source ? source : DEFAULT_SOURCE;
+}
+
 const char *kind_time_field(const struct kind *kind, const json_t *content)
 {
     return kind->listed_by ? kind->listed_by(content) : kind->time_field;

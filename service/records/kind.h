@@ -9,6 +9,12 @@
 
 #define DEFAULT_SOURCE "api"
 
+/* A medication's strength, the time from which that holds, those before, and a dose's own. */
+#define STRENGTH_FIELD "dose"
+#define STRENGTH_SINCE_FIELD "doseSince"
+#define EARLIER_STRENGTHS_FIELD "earlierDoses"
+#define DOSE_STRENGTH_FIELD "medicationDose"
+
 /* The rest of a field, after its name. */
 #define LABEL_FIELD &field_label, .max = IDENTIFIER_LIMIT
 #define NOTE_FIELD &field_text, .max = 8192
@@ -107,6 +113,9 @@ size_t kind_place(const struct kind *kind);
 
 /* The member of its content that holds the parent's id, or NULL. */
 const char *kind_parent_field(const struct kind *kind);
+
+/* The source that a write or a filter names, or else the default. */
+const char *kind_source(const struct kind *kind, const json_t *object);
 
 /* The member by which a record with that content is listed. */
 const char *kind_time_field(const struct kind *kind, const json_t *content);

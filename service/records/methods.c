@@ -13,6 +13,7 @@
 
 #define WRITE_ABOUT                                                                    \
     "409 identity_conflict carries the stored record, and 410 deleted its tombstone. " \
+    "410 erased for 30 days after the account was erased. "                            \
     "A higher revision needs the scope `write`."
 #define BATCH_ABOUT \
     "One transaction. A bad entry costs only itself, and gets a result that says why."
@@ -23,7 +24,7 @@
     "{\"end\":true,\"count\":0}\n"
 
 enum {
-    METHODS_OF_KIND = 8
+    METHODS_OF_KIND = 9
 };
 
 struct batch_form {
@@ -52,6 +53,8 @@ static const struct answer_form write_answers[] = {
 
 static const struct answer_form batch_answers[] = {{BATCH_ANSWER}, {0}};
 
+static const struct answer_form history_answers[] = {{200, "Its versions.", &answers_history}, {0}};
+
 static const struct answer_form delete_answers[] = {
     {200, "Its tombstone, on repeats too.", &answers_tombstone, .has_version = true},
     {0},
@@ -61,11 +64,19 @@ static const struct form restored = {
     {FIELDS({"restored", COUNT_FIELD, .example = "120"}, {"kept", COUNT_FIELD}), answers_dry_run}};
 
 static const struct form erase_form = {
-    {FIELDS({"claims", &field_boolean, .fallback = "false",
-             .about = "Also wipe its results, checkpoints and labels of /idempotency."})}};
+    {FIELDS({"claims", &field_boolean, .fallback = "true",
+             .about = "false keeps its results, checkpoints and labels of /idempotency."})}};
+
+#define COUNT_OF_KIND(name) {#name "s", COUNT_FIELD},
+
+static const struct form erased_counts = {
+    {FIELDS(KINDS(COUNT_OF_KIND){"answers", COUNT_FIELD, .about = "That were kept under a key."},
+            {"claims", COUNT_FIELD}, {"tokens", COUNT_FIELD})}};
 
 static const struct form erased = {
-    {FIELDS({"erased", &field_any, .required = true, .constant = "true", .without_read = true}),
+    {FIELDS(
+         {"erased", &field_any, .required = true, .constant = "true", .without_read = true},
+         {"counts", &field_object, .required = true, .form = &erased_counts, .without_read = true}),
      answers_dry_run}};
 
 /* clang-format off */
@@ -105,7 +116,7 @@ static const struct method own_rows[] = {
     {"account.erase", SCOPE_ACCOUNT, &erase_form, .lane = LANE_BULK, .write = &erase_stages,
      .answers = ANSWERS({200, "Erased.", &erased}),
      .route = {"DELETE /account", BODY_NONE, "eraseAccount", TOPIC_MOVING_DATA,
-               "Erase the account's records, identities, kept answers and bound tokens"}},
+               "Erase the account's records, history, claims, kept answers and bound tokens"}},
 };
 
 /* In these, @ stands for the words of a kind: see `spelled`. */
@@ -139,14 +150,22 @@ static const struct method kind_rows[METHODS_OF_KIND] = {
 
     {"@name.merge", SCOPE_WRITE, &merging_form, .is_conditional = true,
      .route = {"POST /@plural/{id}/merge", BODY_JSON, "merge@title", TOPIC_RECORDS,
-               "Hide another @name in this one",
+               "Hide other @plural in this one",
                "Answers with the survivor. A repeat changes nothing. 409 merge_conflict for a "
-               "cycle, for a record that is merged elsewhere, and beyond the limits."}},
+               "cycle, for a record that is merged elsewhere, beyond the limits, and without "
+               "`force` for a dose that it would lose. 428 without If-Match, if the two have been "
+               "unmerged before."}},
 
     {"@name.unmerge", SCOPE_WRITE, &form_empty, .is_conditional = true,
      .route = {"POST /@plural/{id}/unmerge", BODY_OPTIONAL_JSON, "unmerge@title", TOPIC_RECORDS,
                "Bring a merged @name back",
-               "If-Match names the version of its tombstone. A repeat changes nothing."}},
+               "If-Match names the version of its tombstone. A repeat changes nothing. 428 without "
+               "it, if the record has been unmerged before."}},
+
+    {"@name.history", SCOPE_READ, &form_empty, .read = reads_history, .answers = history_answers,
+     .route = {"GET /@plural/{id}/history", BODY_NONE, "get@titleHistory", TOPIC_RECORDS,
+               "List the versions of one @name, newest first",
+               "At most 100: the first and the latest. It may be deleted or merged."}},
 };
 
 /* clang-format on */

@@ -2,6 +2,19 @@
 
 #include "base/instant.h"
 
+const char *const action_names[ACTION_COUNT + 1] = {"created", "updated",  "deleted", "revived",
+                                                    "merged",  "unmerged", "moved"};
+
+static void saying_free(struct saying *saying)
+{
+    json_decref(saying->content);
+    json_decref(saying->extras);
+    json_decref(saying->strength);
+    json_decref(saying->strengths);
+    json_decref(saying->merged_into);
+    json_decref(saying->merged_from);
+}
+
 struct record *record_new(const struct kind *kind, const struct uuid *id)
 {
     struct record *record = memory_new(sizeof *record);
@@ -25,6 +38,12 @@ void record_free(void *pointer)
     json_decref(record->links);
     json_decref(record->home);
     json_decref(record->imported);
+    json_decref(record->unmerged_from);
+    json_decref(record->updated_by);
+    json_decref(record->updated_by_name);
+    json_decref(record->strength);
+    json_decref(record->strengths);
+    saying_free(&record->said);
     free(record);
 }
 
@@ -59,16 +78,67 @@ void record_set_content(struct record *record, json_t *content)
         json_decref(record->home);
         json_decref(record->imported);
         record->accepted = record->home = record->imported = NULL;
+        json_decref(record->strength);
+        json_decref(record->strengths);
+        record->strength = record->strengths = NULL;
         wipe_extras(record);
     } else if (record->kind->reference) {
         record_add_name(record, json_object_get(content, record->kind->reference->name_member));
     }
 }
 
+struct bytes record_name(const struct record *record)
+{
+    const json_t *names = record ? record->names : NULL;
+    return json_text(json_array_get(names, json_array_size(names) - 1));
+}
+
+bool record_happened(const struct record *record)
+{
+    const json_t *said = record ? record_content(record) : NULL;
+    return said && record->kind->occurrence && record->kind->occurrence(said).happened;
+}
+
+/* NULL if there are none. */
+static json_t *list_merged_from(const struct record *record)
+{
+    json_auto_t *ids = record->links ? json_array() : NULL;
+    size_t index;
+    const json_t *link;
+    json_array_foreach(record->links, index, link)
+        if (!json_get_flag(link, "deleted"))
+            json_array_append(ids, json_object_get(link, "id"));
+    return json_array_size(ids) ? json_incref(ids) : NULL;
+}
+
+/* Borrows all but `merged_into` and `merged_from`. */
+static struct saying saying_now(const struct record *record)
+{
+    return (struct saying){
+        record_content(record),
+        record->extras,
+        record->strength,
+        record->strengths,
+        record_is_hidden(record) ? record_id_json(&record->merged_into) : NULL,
+        list_merged_from(record),
+        record->revision,
+    };
+}
+
+void record_note_version(struct record *record)
+{
+    saying_free(&record->said);
+    record->said = saying_now(record);
+    json_incref(record->said.content);
+    json_incref(record->said.extras);
+    json_incref(record->said.strength);
+    json_incref(record->said.strengths);
+}
+
 int64_t record_time(const struct record *record)
 {
-    return json_get_instant(record->content, kind_time_field(record->kind, record->content),
-                            record->created_at);
+    const json_t *said = record_content(record);
+    return json_get_instant(said, kind_time_field(record->kind, said), record->created_at);
 }
 
 static void set_if(json_t *object, const char *name, json_t *value)
@@ -77,18 +147,34 @@ static void set_if(json_t *object, const char *name, json_t *value)
         json_object_set_nocheck(object, name, value);
 }
 
-static void add_history(json_t *object, const struct record *record, bool whole)
+static void add_stamps(json_t *object, const struct record *record, int64_t revision, bool whole)
 {
-    json_object_set_new_nocheck(object, "revision", json_integer(record->revision));
+    json_object_set_new_nocheck(object, "revision", json_integer(revision));
     json_object_set_new_nocheck(object, "version", json_integer(record->version));
     if (!whole)
         return;
     json_object_set_new_nocheck(object, "createdAt", json_instant(record->created_at));
     json_object_set_new_nocheck(object, "updatedAt", json_instant(record->updated_at));
     set_if(object, "createdBy", record->created_by);
+    set_if(object, "updatedBy", record->updated_by);
 }
 
-/* Format 1 knows none of this, and takes a hidden record for a deleted one. */
+/* The action that goes without saying in the stored form. */
+static enum action likely_action(const struct record *record)
+{
+    if (record_is_deleted(record))
+        return record_is_hidden(record) ? ACTION_MERGED : ACTION_DELETED;
+    return record->version == 1 ? ACTION_CREATED : ACTION_UPDATED;
+}
+
+static enum action read_action(const struct record *record, const json_t *name)
+{
+    for (enum action action = 0; name && action < ACTION_COUNT; action++)
+        if (json_text_is(name, action_names[action]))
+            return action;
+    return likely_action(record);
+}
+
 static void store_merges(json_t *stored, const struct record *record)
 {
     if (record->edited != record->version)
@@ -98,12 +184,16 @@ static void store_merges(json_t *stored, const struct record *record)
     set_if(stored, "hidden", record->hidden);
     set_if(stored, "links", json_array_size(record->links) ? record->links : NULL);
     set_if(stored, "home", record->home);
+    set_if(stored, "unmergedFrom", record->unmerged_from);
 }
 
 json_t *record_to_stored(const struct record *record)
 {
     json_t *stored = json_object();
-    add_history(stored, record, true);
+    add_stamps(stored, record, record->revision, true);
+    set_if(stored, "updatedByName", record->updated_by_name);
+    if (record->action != likely_action(record))
+        json_object_set_new_nocheck(stored, "action", json_string(action_names[record->action]));
     set_if(stored, "source", record->source);
     set_if(stored, "identities", record->identities);
     if (record->shown != json_array_size(record->identities))
@@ -116,6 +206,8 @@ json_t *record_to_stored(const struct record *record)
     set_if(stored, "patched", record->patched ? json_true() : NULL);
     set_if(stored, "names", record->names);
     set_if(stored, "extras", record->extras);
+    set_if(stored, "strength", record->strength);
+    set_if(stored, "strengths", record->strengths);
     set_if(stored, "imported", record->imported);
     store_merges(stored, record);
     return stored;
@@ -165,6 +257,11 @@ struct record *record_from_stored(const struct kind *kind, const struct uuid *id
         .hidden = json_incref(hidden),
         .links = json_incref(json_object_get(stored, "links")),
         .home = said ? json_incref(json_object_get(stored, "home")) : NULL,
+        .unmerged_from = json_incref(json_object_get(stored, "unmergedFrom")),
+        .updated_by = json_incref(json_object_get(stored, "updatedBy")),
+        .updated_by_name = json_incref(json_object_get(stored, "updatedByName")),
+        .strength = said ? json_incref(json_object_get(stored, "strength")) : NULL,
+        .strengths = said ? json_incref(json_object_get(stored, "strengths")) : NULL,
     };
     if (said && json_is_object(json_object_get(stored, "imported")))
         record->imported = json_incref(json_object_get(stored, "imported"));
@@ -172,6 +269,8 @@ struct record *record_from_stored(const struct kind *kind, const struct uuid *id
         wipe_extras(record);
     record->edited = json_get_integer(stored, "edited", record->version);
     record->is_merged = uuid_read(json_get_bytes(stored, "mergedInto"), &record->merged_into);
+    record->action = read_action(record, json_object_get(stored, "action"));
+    record_note_version(record);
     return record;
 }
 
@@ -213,31 +312,51 @@ static void add_identities(json_t *shown, const struct record *record)
     }
 }
 
-static void add_merged_from(json_t *shown, const struct record *record)
+static void add_strengths(json_t *shown, const json_t *strengths)
 {
-    json_auto_t *ids = record->links ? json_array() : NULL;
+    json_auto_t *earlier = strengths ? json_array() : NULL;
     size_t index;
-    const json_t *link;
-    json_array_foreach(record->links, index, link)
-        if (!json_get_flag(link, "deleted"))
-            json_array_append(ids, json_object_get(link, "id"));
-    set_if(shown, "mergedFrom", json_array_size(ids) ? ids : NULL);
+    json_t *strength;
+    json_array_foreach(strengths, index, strength)
+        if (!json_get_flag(strength, "wiped"))
+            json_array_append_new(earlier, json_copy(strength));
+    if (!json_array_size(earlier))
+        return;
+    const json_t *last = json_array_get(strengths, json_array_size(strengths) - 1);
+    set_if(shown, STRENGTH_SINCE_FIELD, json_object_get(last, "until"));
+    set_if(shown, EARLIER_STRENGTHS_FIELD, earlier);
 }
 
-json_t *record_present(const struct record *record)
+static json_t *present(const struct record *record, const struct saying *saying)
 {
     json_t *shown = json_object();
     json_object_set_new_nocheck(shown, "id", record_id_json(&record->id));
     add_identities(shown, record);
-    if (!record_is_deleted(record)) {
-        json_object_update(shown, record->content);
+    if (saying->content) {
+        json_object_update(shown, saying->content);
+        set_if(shown, DOSE_STRENGTH_FIELD, saying->strength);
+        add_strengths(shown, saying->strengths);
         if (kind_has_local_time(record->kind))
             set_if(shown, "utcOffset", json_null());
-        json_object_update(shown, record->extras);
-        add_merged_from(shown, record);
-    } else if (record_is_hidden(record)) {
-        json_object_set_new_nocheck(shown, "mergedInto", record_id_json(&record->merged_into));
+        json_object_update(shown, saying->extras);
+        set_if(shown, "mergedFrom", saying->merged_from);
     }
-    add_history(shown, record, !record_is_deleted(record));
+    set_if(shown, "mergedInto", saying->merged_into);
+    add_stamps(shown, record, saying->revision, saying->content != NULL);
     return shown;
+}
+
+json_t *record_present(const struct record *record)
+{
+    struct saying saying = saying_now(record);
+    saying.content = record->content;
+    json_t *shown = present(record, &saying);
+    json_decref(saying.merged_into);
+    json_decref(saying.merged_from);
+    return shown;
+}
+
+json_t *record_present_version(const struct record *record)
+{
+    return record->said.content ? present(record, &record->said) : NULL;
 }

@@ -93,7 +93,7 @@ static enum finding reseal_row(struct vault *vault, struct db *db, enum sealed_t
     const struct cell_place place = {table, rows_bytes(page, row, CELL_ROW_OWNER),
                                      rows_bytes(page, row, CELL_ROW_ROW_ID),
                                      rows_bytes(page, row, CELL_ROW_FINGERPRINT)};
-    const struct cell_place label_place = cell_place_of_label(place.owner);
+    const struct cell_place label_place = cell_place_beside(&place);
     struct bytes cell = rows_bytes(page, row, CELL_ROW_CELL);
     struct bytes label = has_label ? rows_bytes(page, row, LABELLED_ROW_LABEL) : NO_BYTES;
     auto_buffer new_cell = {0};

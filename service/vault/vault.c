@@ -34,6 +34,7 @@ struct vault {
 const struct sealed_table sealed_tables[SEALED_TABLE_COUNT] = {
     [SEALED_ENVELOPE] = {"envelope", &sql_envelope_cells, &sql_envelope_swap, .has_label = true},
     [SEALED_RECORD] = {"record", &sql_record_cells, &sql_record_swap, sizeof(struct uuid)},
+    [SEALED_HISTORY] = {"history", &sql_history_cells, &sql_history_swap, .has_label = true},
     [SEALED_TOKEN] = {"token", &sql_token_cells, &sql_token_swap},
     [SEALED_SECRET] = {"secret", &sql_secret_cells, &sql_secret_swap},
 };

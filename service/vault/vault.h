@@ -18,13 +18,14 @@ struct sealed_table {
     const char *name;
     const struct query *cells;
     const struct query *swap;
-    size_t row_size; /* The size of the second key column, or 0 if there is none. */
+    size_t row_size; /* The size of the second key column, or 0 unless that is fixed. */
     bool has_label;  /* A second cell, in the column `label`. */
 };
 
 enum sealed_table_id {
     SEALED_ENVELOPE,
     SEALED_RECORD,
+    SEALED_HISTORY,
     SEALED_TOKEN,
     SEALED_SECRET,
     SEALED_TABLE_COUNT,
@@ -43,6 +44,14 @@ struct cell_place {
 static inline struct cell_place cell_place_of_label(struct bytes entry_key)
 {
     return (struct cell_place){SEALED_ENVELOPE, entry_key, bytes_from("label")};
+}
+
+/* The place of the label in the row of that cell. */
+static inline struct cell_place cell_place_beside(const struct cell_place *cell)
+{
+    if (cell->table == SEALED_ENVELOPE)
+        return cell_place_of_label(cell->owner);
+    return (struct cell_place){cell->table, cell->owner, cell->row, bytes_from("label")};
 }
 
 struct vault;

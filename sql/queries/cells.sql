@@ -49,6 +49,17 @@ WHERE (owner, id) > ($1::bytea, $2::uuid) ORDER BY owner, id LIMIT $3::bigint;
 UPDATE record SET cell = $4::bytea
 WHERE account = $1::bytea AND id = $2::uuid AND cell = $3::bytea RETURNING 1;
 
+-- name: history_cells
+SELECT @labelled_row
+FROM (SELECT account AS owner, version AS row_id, NULL::bytea AS fingerprint, cell, label
+      FROM history) cells
+WHERE (owner, row_id) > ($1::bytea, $2::bytea) ORDER BY owner, row_id LIMIT $3::bigint;
+
+-- name: history_swap
+UPDATE history SET cell = $4::bytea, label = $6::bytea
+WHERE account = $1::bytea AND version = $2::bytea AND cell IS NOT DISTINCT FROM $3::bytea
+  AND label = $5::bytea RETURNING 1;
+
 -- name: retired_key_find
 SELECT FROM retired_key WHERE id = $1::text;
 

@@ -13,13 +13,3 @@ SELECT @exported_row FROM record
 WHERE account = $1::bytea AND subject = $7::bytea AND kind + 0 = $2::bigint
   AND (at, id) > ($3::bigint, $4::uuid) AND at < $5::bigint
 ORDER BY at, id LIMIT $6::bigint;
-
--- name: export_zones
-SELECT lower(name) FROM pg_timezone_names;
-
--- name: export_offsets
--- The offset of each zone at its instant, both in seconds.
-SELECT extract(epoch FROM timezone(convert_from(zone, 'UTF8'), to_timestamp(seconds)))::bigint
-       - seconds
-FROM unnest($1::bytea[], $2::bigint[]) WITH ORDINALITY given (zone, seconds, place)
-ORDER BY place;

@@ -2,16 +2,17 @@
 -- goes through LATERAL, which leaves the planner one plan: an index probe for each row. $1 is the
 -- account if there is only one, which lets Citus send the statement whole to one shard.
 
--- columns: account_row place, counter, erased
+-- columns: account_row place, counter, erased, erased_at
 -- columns: record_row id, kind, born, change, echo, cell
 -- A record row, and who asked for it by which identity:
 -- columns: found_row id, kind, born, change, echo, cell, place, hash
 -- columns: double_row place, id, dismissals
--- columns: erased_row last
+-- columns: erased_row key, live_kind
 
 -- name: account_lock
 INSERT INTO account (account) VALUES ($1::bytea)
-ON CONFLICT (account) DO UPDATE SET counter = account.counter RETURNING 0 AS place, counter, erased;
+ON CONFLICT (account) DO UPDATE SET counter = account.counter
+RETURNING 0 AS place, counter, erased, erased_at;
 
 -- name: account_create_many
 -- The insert would wait for whoever has changed a row that is there, so those are left out.
@@ -23,7 +24,7 @@ ON CONFLICT (account) DO NOTHING;
 -- name: account_lock_many
 SELECT @account_row
 FROM unnest($2::bigint[], $3::bytea[]) wanted (place, owner),
-     LATERAL (SELECT counter, erased FROM account WHERE account = coalesce($1::bytea, owner)
+     LATERAL (SELECT counter, erased, erased_at FROM account WHERE account = coalesce($1::bytea, owner)
               FOR NO KEY UPDATE SKIP LOCKED) locked;
 
 -- name: account_read
@@ -60,8 +61,8 @@ WITH gone AS (
                                      WHERE account = $1::bytea AND hash >= $2::bytea
                                      ORDER BY hash LIMIT $3::bigint) piece
                    ORDER BY hash DESC LIMIT 1)
-    RETURNING hash AS last)
-SELECT @erased_row FROM gone ORDER BY last DESC LIMIT 1;
+    RETURNING hash AS key, 0 AS live_kind)
+SELECT @erased_row FROM gone ORDER BY key DESC;
 
 -- name: record_find
 SELECT @found_row
@@ -99,8 +100,8 @@ WITH gone AS (
       AND id <= (SELECT id FROM (SELECT id FROM record WHERE account = $1::bytea AND id >= $2::uuid
                                  ORDER BY id LIMIT $3::bigint) piece
                  ORDER BY id DESC LIMIT 1)
-    RETURNING id AS last)
-SELECT @erased_row FROM gone ORDER BY last DESC LIMIT 1;
+    RETURNING id AS key, CASE WHEN at IS NULL THEN 0 ELSE kind END AS live_kind)
+SELECT @erased_row FROM gone ORDER BY key DESC;
 
 -- name: record_nearby
 -- For each new record: earlier ones of its subject that happened close in time. Here `place` is

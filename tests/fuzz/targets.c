@@ -11,7 +11,7 @@
 #include "fuzz/proxy.h"
 #include "fuzz/requests.h"
 #include "records/forms.h"
-#include "records/read/cursor.h"
+#include "records/ledger/cursor.h"
 
 #include <stdio.h>
 

@@ -9,6 +9,7 @@ static const struct field get_fields[] = {
     {"state", &field_text, .required = true},
     {"list", &field_entries, .required = true, .form = &answers_record},
     {"notFound", &field_texts, .required = true},
+    {"deletedNames", &field_map},
     {0},
 };
 
@@ -65,3 +66,4 @@ const struct answer_form jmap_get_answers[] = ANSWER_OF(get_fields);
 const struct answer_form jmap_set_answers[] = ANSWER_OF(set_fields);
 const struct answer_form jmap_changes_answers[] = ANSWER_OF(changes_fields);
 const struct answer_form jmap_query_answers[] = ANSWER_OF(query_fields);
+const struct answer_form jmap_history_answers[] = {{200, .form = &answers_history}, {0}};

@@ -8,3 +8,4 @@ extern const struct answer_form jmap_get_answers[];
 extern const struct answer_form jmap_set_answers[];
 extern const struct answer_form jmap_changes_answers[];
 extern const struct answer_form jmap_query_answers[];
+extern const struct answer_form jmap_history_answers[];

@@ -40,6 +40,8 @@ void jmap_check_sort(json_t *args, struct issues *issues)
 
 const struct form jmap_get_form = {{get_fields}};
 const struct form jmap_changes_form = {{changes_fields}};
+const struct form jmap_history_form = {
+    {FIELDS({"id", &field_text, .required = true, .max = IDENTIFIER_LIMIT})}};
 
 const struct field jmap_set_fields[] = {
     {"destroy", &field_texts, .max = BATCH_LIMIT},

@@ -5,6 +5,7 @@
 
 extern const struct form jmap_get_form;
 extern const struct form jmap_changes_form;
+extern const struct form jmap_history_form;
 
 /* Of a /query, but for its kind's filter. */
 extern const struct field jmap_query_fields[];

@@ -1,7 +1,7 @@
 #include "api/jmap/read.h"
 
 #include "records/forms.h"
-#include "records/read/browse.h"
+#include "records/ledger/browse.h"
 #include "records/read/snapshot.h"
 
 #include <sys/param.h>
@@ -13,12 +13,15 @@ json_t *jmap_state(int64_t counter)
 
 bool jmap_is_property(const struct kind *kind, const char *name)
 {
-    static const char *const common[] = {"id",        "externalId", "idempotencyKey",
-                                         "revision",  "version",    "createdAt",
-                                         "updatedAt", "createdBy",  "mergedFrom"};
+    static const char *const common[] = {"id",         "externalId", "idempotencyKey", "revision",
+                                         "version",    "createdAt",  "updatedAt",      "createdBy",
+                                         "mergedFrom", "updatedBy"};
     for (size_t i = 0; i < COUNT(common); i++)
         if (!strcmp(name, common[i]))
             return true;
+    if ((kind->parent && !strcmp(name, DOSE_STRENGTH_FIELD)) ||
+        (kind->reference && !strcmp(name, EARLIER_STRENGTHS_FIELD)))
+        return true;
     return !strcmp(name, kind->source_field) || form_find(&forms_of(kind)->patch, name);
 }
 
@@ -86,6 +89,7 @@ void jmap_get(struct call *call, struct ledger *ledger)
     json_auto_t *seen = json_object();
     json_t *list = json_array();
     json_t *missing = json_array();
+    json_auto_t *deleted_names = json_object();
     json_array_foreach(ids, index, item) {
         if (json_object_get(seen, json_string_value(item)))
             continue;
@@ -95,10 +99,15 @@ void jmap_get(struct call *call, struct ledger *ledger)
             json_array_append_new(list, chosen(record, properties));
         else
             json_array_append(missing, item);
+        /* Its doses outlast a medication, and need its name. */
+        if (record && !record_content(record) && record_name(record).data)
+            json_object_set_new(deleted_names, json_string_value(item),
+                                json_from_bytes(record_name(record)));
     }
     outcome_succeed(&call->outcome, 200,
-                    json_pack("{so so so}", "state", jmap_state(snapshot_counter(ledger)), "list",
-                              list, "notFound", missing));
+                    json_pack("{so so so sO*}", "state", jmap_state(snapshot_counter(ledger)),
+                              "list", list, "notFound", missing, "deletedNames",
+                              json_object_size(deleted_names) ? deleted_names : NULL));
 }
 
 /* Lists have one order, by time, and it runs either way. */

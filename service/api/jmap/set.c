@@ -130,6 +130,13 @@ static json_t *without_unchanged(const struct record *record, json_t *patch)
             is_as_shown(record->kind, shown, name, value))
             json_object_del(rest, name);
     }
+    /* In a record that is sent back whole, that is the start of the strength that it had. Taken
+     * for the start of a new one, it would rewrite the doses since. */
+    const json_t *since = json_object_get(patch, STRENGTH_SINCE_FIELD);
+    if (record && since && record->kind->reference &&
+        (json_has(patch, "id") || json_has(patch, "version")) &&
+        is_as_shown(record->kind, shown, STRENGTH_SINCE_FIELD, since))
+        json_object_del(rest, STRENGTH_SINCE_FIELD);
     return rest;
 }
 

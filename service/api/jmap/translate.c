@@ -10,9 +10,13 @@ struct word {
 };
 
 static const struct word method_errors[] = {
-    {"validation_failed", "invalidArguments"}, {"invalid_idempotency_key", "invalidArguments"},
-    {"precondition_failed", "stateMismatch"},  {"cursor_expired", "cannotCalculateChanges"},
-    {"unavailable", JMAP_UNAVAILABLE},         {0},
+    {"validation_failed", "invalidArguments"},
+    {"invalid_idempotency_key", "invalidArguments"},
+    {"precondition_failed", "stateMismatch"},
+    {"cursor_expired", "cannotCalculateChanges"},
+    {"unavailable", JMAP_UNAVAILABLE},
+    {"not_found", "notFound"},
+    {0},
 };
 
 static const struct word set_errors[] = {
@@ -216,6 +220,11 @@ static json_t *translate_read(const struct call *call)
     json_t *record;
     json_array_foreach(json_object_get(call->outcome.data, "list"), index, record)
         shorten_dates(call->method->kind, record);
+    json_t *version;
+    json_array_foreach(json_object_get(call->outcome.data, "versions"), index, version) {
+        shorten_date(version, "at");
+        shorten_dates(call->method->kind, json_object_get(version, "record"));
+    }
     return json_incref(call->outcome.data);
 }
 

@@ -7,11 +7,12 @@
 #include "api/jmap/set.h"
 #include "api/methods/table.h"
 #include "records/forms.h"
+#include "records/read/reads.h"
 
 #include <pthread.h>
 
 enum {
-    METHODS_OF_TYPE = 4
+    METHODS_OF_TYPE = 5
 };
 
 struct type {
@@ -40,6 +41,8 @@ static void derive_type(const struct kind *kind, struct type *type, struct metho
         {"changes", SCOPE_READ, &jmap_changes_form, .read = jmap_changes,
          .answers = jmap_changes_answers},
         {"query", SCOPE_READ, &type->query, .read = jmap_query, .answers = jmap_query_answers},
+        {"history", SCOPE_READ, &jmap_history_form, .read = reads_history,
+         .answers = jmap_history_answers},
     };
     for (size_t i = 0; i < METHODS_OF_TYPE; i++) {
         out[i] = rows[i];

@@ -32,6 +32,13 @@ static const struct field agent_confirmation[] = {
     {0},
 };
 
+static const struct field measurement_confirmation[] = {
+    {"confirmAdditionalMeasurement", &field_boolean,
+     .help = "Set only after the user has confirmed that they measured again, apart from the "
+             "nearby measurements that an earlier answer listed."},
+    {0},
+};
+
 static struct form dose_form;
 static struct form measurement_form;
 
@@ -40,6 +47,7 @@ static const struct field logged_fields[] = {
      .choices = (const char *const[]){"logged", "already_logged", "needs_confirmation", NULL}},
     {"record", &field_object, .form = &answers_record, .without_read = true},
     {"nearbyDoses", &field_entries, .form = &answers_record, .without_read = true},
+    {"nearbyMeasurements", &field_entries, .form = &answers_record, .without_read = true},
     {"warnings", &field_entries, .form = &answers_warning, .without_read = true},
     {0},
 };
@@ -65,7 +73,8 @@ static void derive_forms(void)
                       {kind_intake.check_single},
                       .keeps_offsets = true};
     measurement_form =
-        (struct form){{agent_key, kind_measurement.content, forms_of(&kind_measurement)->extras},
+        (struct form){{agent_key, kind_measurement.content, forms_of(&kind_measurement)->extras,
+                       measurement_confirmation},
                       .keeps_offsets = true};
 }
 
@@ -106,7 +115,9 @@ static const struct tool {
     {"log_measurement", "Log a measurement", "measurement.agent-log",
      "Records one measurement, such as a weight or a glucose level. " CHOOSING_A_KEY
      " An example is weight-2026-03-01-morning. The status is logged, or already_logged if this "
-     "key has logged it before."},
+     "key has logged it before. With needs_confirmation nothing was written, because this reading "
+     "is already logged near that time: tell the user, and only if they say that they measured "
+     "again, call again with confirmAdditionalMeasurement set to true."},
 };
 
 static json_t *output_schema(const struct method *method)
@@ -120,8 +131,9 @@ static json_t *output_schema(const struct method *method)
                          "cursor");
     return json_pack("{ss s{s{ss s[sss]} sO sO s{ss s{ss}}} s[s]}", "type", "object", "properties",
                      "status", "type", "string", "enum", "logged", "already_logged",
-                     "needs_confirmation", "record", record, "nearbyDoses", records, "warnings",
-                     "type", "array", "items", "type", "object", "required", "status");
+                     "needs_confirmation", "record", record,
+                     method->kind->parent ? "nearbyDoses" : "nearbyMeasurements", records,
+                     "warnings", "type", "array", "items", "type", "object", "required", "status");
 }
 
 json_t *tools_describe(void)

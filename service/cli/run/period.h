@@ -29,5 +29,5 @@ int64_t cadence_shortest_ttl_ms(struct cadence cadence);
 /* True for UTC, and for an Area/City that this host has rules for. */
 bool zone_is_known(const char *zone);
 
-/* Borrows the variable TZ, so no other thread may be running. */
+/* The zone must be known. */
 struct period period_of_run(struct cadence cadence, const char *zone, int64_t started_at);

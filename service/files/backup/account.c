@@ -4,6 +4,7 @@
 #include "call/stream.h"
 #include "claims/erasure.h"
 #include "files/backup/backup.h"
+#include "records/ledger/erased.h"
 
 void account_backup(struct call *call, struct ledger *ledger)
 {
@@ -35,27 +36,44 @@ static void account_restore(struct submission *submission)
     ledger->discarded = call->outcome.problem != NULL;
 }
 
+static int64_t revoke_tokens(struct call *call, struct db *db)
+{
+    size_t before = call->revoked_hashes.size;
+    tokens_revoke_bound(call, db);
+    size_t count = (call->revoked_hashes.size - before) / sizeof(struct digest);
+    if (call->dry_run)
+        buffer_truncate(&call->revoked_hashes, before);
+    return (int64_t)count;
+}
+
+/* A dry run does it all too, for its counts, and is rolled back. */
 static void account_erase(struct submission *submission)
 {
     struct call *call = submission->call;
     struct ledger *ledger = submission->ledger;
-    if (json_get_flag(call->args, "claims") &&
-        principal_limits_methods(&call->exchange->principal)) {
+    const struct principal *caller = &call->exchange->principal;
+    bool wipes_claims = !json_is_false(json_object_get(call->args, "claims"));
+    if (wipes_claims && principal_limits_methods(caller)) {
         outcome_explain(&call->outcome, &problem_forbidden,
-                        "This token may use only some claim methods, so it may not wipe them all.");
+                        "This token may use only some claim methods, so it may not wipe them all. "
+                        "Use another, or keep the claims with ?claims=false.");
         ledger->discarded = true;
         return;
     }
-    outcome_succeed(&call->outcome, 200, json_pack("{sb}", "erased", true));
-    if (call->dry_run)
-        return;
-    ledger_erase(ledger);
-    erasure_wipe_answers(ledger->db, ledger->vault, &call->account);
-    if (json_get_flag(call->args, "claims"))
-        erasure_wipe_claims(ledger->db, ledger->vault, call->exchange->principal.tenant,
-                            &call->account);
-    tokens_revoke_bound(call, ledger->db);
-    audit_event(&call->exchange->audit, "erasure");
+    int64_t records[KIND_COUNT] = {0};
+    erased_remove_records(ledger, records);
+    int64_t answers = erasure_wipe_answers(ledger->db, &call->account);
+    int64_t claims = wipes_claims ? erasure_wipe_claims(ledger->db, ledger->vault, caller->tenant,
+                                                        &call->account)
+                                  : 0;
+    json_t *counts = json_object();
+    for (size_t i = 0; i < KIND_COUNT; i++)
+        json_object_set_new(counts, kinds[i]->plural, json_integer(records[i]));
+    json_object_set_new(counts, "answers", json_integer(answers));
+    json_object_set_new(counts, "claims", json_integer(claims));
+    json_object_set_new(counts, "tokens", json_integer(revoke_tokens(call, ledger->db)));
+    outcome_succeed(&call->outcome, 200, json_pack("{sb so}", "erased", true, "counts", counts));
+    audit_event(&call->exchange->audit, call->dry_run ? NULL : "erasure");
 }
 
 const struct write_stages restore_stages = {.run = account_restore};

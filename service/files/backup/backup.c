@@ -1,10 +1,14 @@
 #include "files/backup/backup.h"
 
 #include "records/duplicates/dismissals.h"
-#include "records/read/browse.h"
+#include "records/ledger/browse.h"
+#include "records/ledger/history.h"
+
+#include <sys/param.h>
 
 enum {
-    PAGE_ROWS = 500
+    PAGE_ROWS = 500,
+    PIECE_VERSIONS = 500, /* About as many earlier versions are read at once. */
 };
 
 static void write_line(struct spool *out, json_t *line)
@@ -16,13 +20,45 @@ static void write_line(struct spool *out, json_t *line)
     json_decref(line);
 }
 
-static void write_record(struct spool *out, const struct record *record, struct bytes dismissals)
+struct line {
+    const struct record *record;
+    struct bytes dismissals;
+    struct rows *versions;
+};
+
+/* Records whose earlier versions are on their way. */
+struct piece {
+    struct line lines[PAGE_ROWS];
+    size_t count;
+    int64_t versions;
+};
+
+static void write_piece(struct ledger *ledger, struct piece *piece, struct spool *out)
 {
-    json_t *line =
-        json_pack("{ss so}", "kind", record->kind->name, "id", record_id_json(&record->id));
-    json_object_update_new(line, record_to_stored(record));
-    dismissals_back_up(line, dismissals);
-    write_line(out, line);
+    db_sync(ledger->db);
+    for (const struct line *next = piece->lines; next < piece->lines + piece->count; next++) {
+        const struct record *record = next->record;
+        json_t *line =
+            json_pack("{ss so}", "kind", record->kind->name, "id", record_id_json(&record->id));
+        json_object_update_new(line, record_to_stored(record));
+        dismissals_back_up(line, next->dismissals);
+        if (rows_count(next->versions))
+            json_object_set_new(line, "history", history_open(ledger, next->versions));
+        rows_free(next->versions);
+        write_line(out, line);
+    }
+    piece->count = 0;
+    piece->versions = 0;
+}
+
+static void add_record(struct ledger *ledger, struct piece *piece, struct line line,
+                       struct spool *out)
+{
+    piece->lines[piece->count] = line;
+    history_send_read(ledger, line.record, &piece->lines[piece->count++].versions);
+    piece->versions += MIN(line.record->version, HISTORY_LIMIT) - 1;
+    if (piece->versions >= PIECE_VERSIONS)
+        write_piece(ledger, piece, out);
 }
 
 /* With a kind, its records. Without, those of every kind that is no parent. Returns how many. */
@@ -30,6 +66,7 @@ static int64_t write_records(struct ledger *ledger, const struct kind *kind, str
 {
     int64_t count = 0;
     int64_t since = 0;
+    auto_free struct piece *piece = memory_zeroed(1, sizeof *piece);
     for (bool more = true; more && !ledger_fault(ledger) && !spool_fault(out);) {
         auto_rows page = browse_changes(ledger, kind, since, PAGE_ROWS);
         more = rows_count(page) == PAGE_ROWS;
@@ -37,10 +74,13 @@ static int64_t write_records(struct ledger *ledger, const struct kind *kind, str
             const struct record *record = ledger_read_row(ledger, page, row);
             since = rows_integer(page, row, LISTED_ROW_CHANGE);
             if (record && (kind || !record->kind->reference)) {
-                write_record(out, record, rows_bytes(page, row, LISTED_ROW_DISMISSALS));
+                add_record(ledger, piece,
+                           (struct line){record, rows_bytes(page, row, LISTED_ROW_DISMISSALS)},
+                           out);
                 count++;
             }
         }
+        write_piece(ledger, piece, out);
         ledger_forget(ledger);
     }
     return count;

@@ -1,7 +1,7 @@
 #include "files/backup/relink.h"
 
+#include "records/ledger/merge.h"
 #include "records/ledger/parent.h"
-#include "records/merge/merge.h"
 
 struct relinking relink_begin(const struct ledger *ledger)
 {
@@ -50,11 +50,14 @@ static void link_one(const struct relinking *relinking, struct ledger *ledger, s
 {
     json_t *link = json_object_get(relinking->links, uuid_format(&record->id).text);
     bool is_restored = (into->first_born ? into->first_born : into->born) > relinking->began;
-    if (!is_restored)
-        ledger_touch_lightly(ledger, into);
     merge_link(into, record,
-               link && is_restored ? json_copy(link)
-                                   : json_pack("{sI}", "version", (json_int_t)into->version));
+               link && is_restored
+                   ? json_copy(link)
+                   : json_pack("{sI}", "version", (json_int_t)into->version + !is_restored));
+    if (!is_restored)
+        ledger_touch_lightly(ledger, into, ACTION_MERGED);
+    record_note_version(into);
+    record_note_version(record);
     ledger_keep(ledger, into);
     ledger_keep(ledger, record);
     parent_move_children(ledger, record);

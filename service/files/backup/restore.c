@@ -1,8 +1,9 @@
 #include "files/backup/backup.h"
 
+#include "files/backup/line.h"
 #include "files/backup/relink.h"
 #include "records/duplicates/dismissals.h"
-#include "records/forms.h"
+#include "records/ledger/history.h"
 #include "records/ledger/parent.h"
 
 #include "base/text.h"
@@ -22,6 +23,7 @@ struct pending {
     struct binding **bindings;
     size_t binding_count;
     json_t *dismissals;
+    json_t *history;
     int64_t line;
 };
 
@@ -49,39 +51,6 @@ static const struct field identity_fields[] = {
     {0},
 };
 static const struct form identity_form = {{identity_fields}};
-
-static const struct form link_form = {
-    {FIELDS({"id", &field_key, .required = true, .max = IDENTIFIER_LIMIT},
-            {"version", &field_integer, .required = true, .min = 1, .max = SAFE_INTEGER_MAX},
-            {"deleted", &field_boolean})}};
-
-static const struct field line_fields[] = {
-    {"kind", &field_key, .required = true, .max = IDENTIFIER_LIMIT},
-    {"id", &field_key, .required = true, .max = IDENTIFIER_LIMIT},
-    {"revision", &field_integer, .required = true, .max = SAFE_INTEGER_MAX},
-    {"version", &field_integer, .required = true, .min = 1, .max = SAFE_INTEGER_MAX},
-    {"createdAt", &field_instant, .required = true},
-    {"updatedAt", &field_instant, .required = true},
-    {"source", &field_key, .required = true, .max = IDENTIFIER_LIMIT},
-    {"identities", &field_entries, .required = true, .max = INT32_MAX},
-    {"shown", &field_integer, .max = INT32_MAX},
-    {"deleted", &field_boolean},
-    {"content", &field_entry_map, .max = INT32_MAX},
-    {"accepted", &field_entry_map, .max = INT32_MAX},
-    {"patched", &field_boolean},
-    {"names", &field_texts, .max = INT32_MAX},
-    {"createdBy", &field_key, .max = IDENTIFIER_LIMIT},
-    {"extras", &field_entry_map, .max = INT32_MAX},
-    {"edited", &field_integer, .min = 1, .max = SAFE_INTEGER_MAX},
-    {"mergedInto", &field_key, .max = IDENTIFIER_LIMIT},
-    {"hidden", &field_entry_map, .max = INT32_MAX},
-    {"links", &field_entries, .max = INT32_MAX},
-    {"home", &field_key, .max = IDENTIFIER_LIMIT},
-    {"imported", &field_entry_map, .max = INT32_MAX},
-    {"dismissals", &field_texts, .max = DISMISSALS_LIMIT},
-    {0},
-};
-static const struct form line_form = {{line_fields}};
 
 static bool refuse(struct restore *restore, int64_t line, const char *code, const char *reason)
 {
@@ -122,6 +91,17 @@ static struct record *find_existing(struct restore *restore, const struct pendin
     return existing;
 }
 
+static void land_history(struct restore *restore, const struct record *record,
+                         const json_t *history)
+{
+    size_t index;
+    const json_t *version;
+    json_array_foreach(history, index, version) {
+        point_at_parent(restore, record->kind, json_object_get(version, "record"));
+        history_add(restore->ledger, record, version);
+    }
+}
+
 static bool land(struct restore *restore, struct pending *pending)
 {
     struct record *record = pending->record;
@@ -145,6 +125,8 @@ static bool land(struct restore *restore, struct pending *pending)
         /* The account may have merged or unmerged its medication since the backup. */
         parent_follow(restore->ledger, target);
         ledger_add(restore->ledger, target);
+        record_note_version(target);
+        land_history(restore, target, pending->history);
     }
     for (size_t i = 0; i < pending->binding_count; i++)
         ledger_bind(restore->ledger, pending->bindings[i], target);
@@ -160,6 +142,7 @@ static void drop_chunk(struct restore *restore)
         record_free(restore->chunk[i].record);
         free(restore->chunk[i].bindings);
         json_decref(restore->chunk[i].dismissals);
+        json_decref(restore->chunk[i].history);
     }
     restore->chunk_count = restore->chunk_bytes = 0;
 }
@@ -206,33 +189,6 @@ static bool want_identities(struct restore *restore, struct pending *pending)
     return pending->binding_count > 0 || !record_content(record);
 }
 
-static bool has_sound_content(struct record *record)
-{
-    const struct kind_forms *forms = forms_of(record->kind);
-    json_t *said = record_content(record);
-    auto_issues issues = {0};
-    if (record->extras && !form_check(&(struct form){{forms->extras}}, record->extras, &issues))
-        return false;
-    if (!said)
-        return true;
-    if (!form_check(&forms->complete, said, &issues) ||
-        !form_check(&(struct form){{record->kind->content}, .partial = true}, record->accepted,
-                    &issues))
-        return false;
-    record_set_content(record, json_incref(said));
-    return true;
-}
-
-static bool has_sound_merges(const struct record *record)
-{
-    auto_issues issues = {0};
-    for (size_t i = 0; i < json_array_size(record->links); i++)
-        form_check(&link_form, json_array_get(record->links, i), &issues);
-    return !issues_count(&issues) && record->edited <= record->version &&
-           (record->is_merged ? record_is_deleted(record) : !record_is_hidden(record)) &&
-           (!record->home || record->kind->parent);
-}
-
 /* So that its chunk's fetch brings the medication, if that has landed in an earlier one. */
 static void want_parent(struct restore *restore, const struct record *record)
 {
@@ -252,16 +208,12 @@ static bool take_record(struct restore *restore, json_t *line)
             return false;
     }
 
-    auto_issues issues = {0};
-    struct uuid id;
-    struct record *record = NULL;
-    if (form_check(&line_form, line, &issues) && uuid_read(json_get_bytes(line, "id"), &id))
-        record = record_from_stored(kind, &id, line);
+    struct record *record = line_read_record(line);
     struct pending *pending = &restore->chunk[restore->chunk_count++];
     *pending = (struct pending){.record = record, .line = restore->line};
     pending->dismissals = json_incref(json_object_get(line, "dismissals"));
-    if (!record || !has_sound_content(record) || !has_sound_merges(record) ||
-        !want_identities(restore, pending))
+    pending->history = json_incref(json_object_get(line, "history"));
+    if (!record || !want_identities(restore, pending))
         return refuse(restore, restore->line, "invalid_backup",
                       "it is not a record of a Semel backup");
     ledger_want_id(restore->ledger, json_get_bytes(line, "id"));

@@ -42,10 +42,10 @@ static const struct {
     {"2708-6", "Oxygen saturation in Arterial blood",
      WORDS("oxygensaturation", "bloodoxygensaturation", "bloodoxygen", "spo2"),
      UNITS({"%", WORDS("%", "percent")})},
-    {"8480-6", "Systolic blood pressure",
+    {LOINC_SYSTOLIC, "Systolic blood pressure",
      WORDS("systolic", "bloodpressuresystolic", "systolicbloodpressure", "bpsystolic",
            "systolicbp"), pressures},
-    {"8462-4", "Diastolic blood pressure",
+    {LOINC_DIASTOLIC, "Diastolic blood pressure",
      WORDS("diastolic", "bloodpressurediastolic", "diastolicbloodpressure", "bpdiastolic",
            "diastolicbp"), pressures},
 };

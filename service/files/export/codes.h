@@ -3,6 +3,9 @@
 
 #include "base/buffer.h"
 
+#define LOINC_SYSTOLIC "8480-6"
+#define LOINC_DIASTOLIC "8462-4"
+
 struct vital_sign {
     const char *loinc;
     const char *display;

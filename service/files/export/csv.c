@@ -142,12 +142,13 @@ static void write_cell(struct buffer *out, const struct column *column, const st
         break;
     case CELL_WALL_TIME:
         local_time_write_wall(out, row->time, row->offset_ms);
+        buffer_text(out, row->is_local ? "" : " UTC");
         break;
     case CELL_MEDICATION:
-        write_text(out, walk_medication_name(row->medication));
+        write_text(out, record_name(row->medication));
         break;
     case CELL_MEDICATION_DOSE:
-        write_text(out, json_get_bytes(row->medication ? row->medication->content : NULL, "dose"));
+        write_text(out, json_text(row->strength));
         break;
     case CELL_ID:
         buffer_text(out, uuid_format(&row->record->id).text);

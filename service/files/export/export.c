@@ -6,17 +6,34 @@
 #include "files/export/csv.h"
 #include "files/export/fhir.h"
 #include "files/export/resources.h"
-#include "records/merge/merge.h"
+#include "records/ledger/merge.h"
 
 #define FHIR_ID_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789.-"
+
+static json_t *read_bound(const struct field *field, json_t *value, struct issues *issues)
+{
+    struct bound bound;
+    if (walk_read_bound(json_text(value), &bound))
+        return bound.is_date ? json_incref(value) : json_instant(bound.ms);
+    if (instant_parse(json_text(value), &bound.ms) == INSTANT_NO_OFFSET)
+        return field_instant.read(field, value, issues);
+    issues_add(issues, field->name, "invalid_time",
+               "Must be a date, such as 2026-03-01, or an RFC 3339 time with an offset.");
+    return NULL;
+}
+
+static const struct field_type field_bound = {
+    "string", read_bound, .keywords = "{'anyOf':[{'format':'date'},{'format':'date-time'}]}",
+    .example = "'2026-03-01'"};
 
 static const struct field parameters[] = {
     {"format", &field_choice, .choices = (const char *const[]){"csv", "fhir", NULL},
      .about = "A sheet, or a FHIR R4 transaction.", .fallback = "'csv'"},
     {"kind", &field_choice, .choices = (const char *const[]){"intakes", "measurements", NULL},
      .about = "Without it, a sheet has the intakes and a transaction has both."},
-    {"from", &field_instant, .about = "Only at or after this time."},
-    {"to", &field_instant, .about = "Only before this time."},
+    {"from", &field_bound,
+     .about = "Only from this time, or from this day on each record's own clock."},
+    {"to", &field_bound, .about = "Only before this time, or before this day: June ends at 07-01."},
     {"medicationId", &field_identity, .about = "Only doses of this medication.",
      .described_as = &field_id},
     {"timeZone", LABEL_FIELD, .example = "'Europe/Berlin'",
@@ -43,8 +60,16 @@ static void check_parameters(json_t *args, struct issues *issues)
     if (json_has(args, "medicationId") && is_given(args, "kind", kind_measurement.plural))
         issues_add(issues, "medicationId", "conflicting_fields",
                    "Measurements belong to no medication.");
-    if (json_get_instant(args, "from", INSTANT_MIN) > json_get_instant(args, "to", INSTANT_MAX))
+    struct bound from;
+    struct bound to;
+    if (walk_read_bound(json_get_bytes(args, "from"), &from) &&
+        walk_read_bound(json_get_bytes(args, "to"), &to) &&
+        from.ms > to.ms + (from.is_date == to.is_date ? 0 : DAY_MS))
         issues_add(issues, "to", "out_of_range", "Must not lie before from.");
+    else if (json_get_bytes(args, "to").size == strlen("2026-03-01") &&
+             json_equal(json_object_get(args, "from"), json_object_get(args, "to")))
+        issues_add(issues, "to", "out_of_range",
+                   "Is the first day that is left out. For one day, give the day after from.");
 }
 
 const struct form export_form = {{parameters}, {check_parameters}};
@@ -66,13 +91,13 @@ static bool choose_medication(struct call *call, struct ledger *ledger)
     return named != NULL;
 }
 
-static bool check_zone(struct call *call, struct clocks *clocks)
+static bool choose_zone(struct call *call, struct export *export)
 {
-    if (!clocks->fallback_zone || clocks_know(clocks, clocks->fallback_zone))
-        return true;
-    outcome_refuse_field(&call->outcome, "timeZone", "unknown_time_zone",
-                         "Must be UTC or an Area/City name, such as Europe/Berlin.");
-    return false;
+    const char *name = json_get_text(call->args, "timeZone");
+    export->zone = zone_chosen(name);
+    if (name && !export->zone)
+        outcome_refuse_field(&call->outcome, "timeZone", "unknown_time_zone", ZONE_ADVICE);
+    return !name || export->zone;
 }
 
 static void answer_fhir(struct call *call, struct export *export, const struct kind *kind)
@@ -94,11 +119,11 @@ static void answer_csv(struct call *call, struct export *export, const struct ki
 void export_records(struct call *call, struct ledger *ledger)
 {
     const json_t *args = call->args;
-    struct export export = {ledger, .clocks = {ledger->db, json_get_text(args, "timeZone")}, args};
+    struct export export = {ledger, .args = args};
     const struct kind *kind = is_given(args, "kind", kind_intake.plural)        ? &kind_intake
                               : is_given(args, "kind", kind_measurement.plural) ? &kind_measurement
                                                                                 : NULL;
-    if (check_zone(call, &export.clocks) && choose_medication(call, ledger)) {
+    if (choose_zone(call, &export) && choose_medication(call, ledger)) {
         audit_event(&call->exchange->audit, "export");
         export.out = stream_open(call);
         if (is_given(args, "format", "fhir"))
@@ -106,5 +131,4 @@ void export_records(struct call *call, struct ledger *ledger)
         else
             answer_csv(call, &export, kind);
     }
-    clocks_free(&export.clocks);
 }

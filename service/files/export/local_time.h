@@ -2,27 +2,13 @@
 #pragma once
 
 #include "base/json.h"
-#include "store/db.h"
+#include "base/zone.h"
 
-/* Zero-initialised but for `db`, it shows UTC wherever a record has no clock of its own. */
-struct clocks {
-    struct db *db;
-    const char *fallback_zone; /* Borrowed. NULL for UTC. */
-    json_t *known_zones;
-};
-
-/* Whether the database can tell the time there: UTC, or an Area/City name. */
-bool clocks_know(struct clocks *clocks, const char *zone);
-void clocks_free(struct clocks *clocks);
-
-struct clock_query {
-    const json_t *shown; /* A record as callers see it. */
-    int64_t instant;
-    int64_t offset_ms; /* The answer, in whole minutes. */
-};
-
-/* Takes each record's utcOffset, or else that of its timeZone or the fallback at the instant. */
-void clocks_find(struct clocks *clocks, struct clock_query *queries, size_t count);
+/* The offset, in whole minutes, of a record as callers see it: its utcOffset, or that of its
+ * timeZone at the instant, or for a record with neither that of `fallback`, which may be NULL.
+ * False, with 0, if its local time is not known. */
+bool local_time_offset(const json_t *shown, int64_t instant, const struct zone *fallback,
+                       int64_t *offset_ms);
 
 /* RFC 3339, with milliseconds only if it has any. UTC if the offset would leave the years 1 to
  * 9999. */

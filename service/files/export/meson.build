@@ -5,6 +5,7 @@ core_sources += files(
   'fhir.c',
   'local_time.c',
   'methods.c',
+  'pressures.c',
   'resources.c',
   'walk.c',
 )

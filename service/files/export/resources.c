@@ -3,6 +3,7 @@
 #include "base/instant.h"
 #include "base/text.h"
 #include "files/export/codes.h"
+#include "records/ledger/strength.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -72,18 +73,34 @@ static void add_note(json_t *resource, json_t *text)
     json_array_append_new(json_object_get(resource, "note"), json_pack("{so}", "text", text));
 }
 
-struct record_uri resource_uri(const struct record *record)
+struct record_uri resource_uri(const struct uuid *id)
 {
     struct record_uri uri;
-    snprintf(uri.text, sizeof uri.text, "urn:uuid:%s", uuid_format(&record->id).text);
+    snprintf(uri.text, sizeof uri.text, "urn:uuid:%s", uuid_format(id).text);
     return uri;
 }
 
-static json_t *resource_new(const char *type, const struct record *record, const char *status)
+/* A server that has loaded an earlier bundle keeps its Medication as it was, so each later strength
+ * needs an id of its own: a UUID of version 8. */
+struct uuid resource_medication_id(const struct record *medication, const json_t *strength)
+{
+    if (strength_equal(strength, strength_first(medication)))
+        return medication->id;
+    auto_buffer name = {0};
+    buffer_add(&name, BYTES_OF(medication->id));
+    buffer_add(&name, json_text(strength));
+    struct digest hash = crypto_sha256(buffer_bytes(&name));
+    struct uuid id;
+    memcpy(&id, &hash, sizeof id);
+    id.bytes[6] = (id.bytes[6] & 0x0f) | 0x80;
+    id.bytes[8] = (id.bytes[8] & 0x3f) | 0x80;
+    return id;
+}
+
+static json_t *resource_new(const char *type, const struct uuid *id, const char *status)
 {
     return json_pack("{ss s[{ss ss}] ss}", "resourceType", type, "identifier", "system",
-                     RESOURCE_IDENTIFIER_SYSTEM, "value", resource_uri(record).text, "status",
-                     status);
+                     RESOURCE_IDENTIFIER_SYSTEM, "value", resource_uri(id).text, "status", status);
 }
 
 json_t *resource_subject(const char *patient_id, const char *tenant, const char *actor)
@@ -99,12 +116,13 @@ json_t *resource_subject(const char *patient_id, const char *tenant, const char 
 }
 
 /* Its dose is free text, for which only the narrative has room. */
-json_t *resource_of_medication(const struct record *medication)
+json_t *resource_of_medication(const struct record *medication, const json_t *strength)
 {
-    json_t *resource = resource_new("Medication", medication,
-                                    record_is_deleted(medication) ? "inactive" : "active");
-    struct bytes name = walk_medication_name(medication);
-    struct bytes dose = json_get_bytes(medication->content, "dose");
+    struct uuid id = resource_medication_id(medication, strength);
+    json_t *resource =
+        resource_new("Medication", &id, record_is_deleted(medication) ? "inactive" : "active");
+    struct bytes name = record_name(medication);
+    struct bytes dose = json_text(strength);
     if (name.data)
         json_object_set_new(resource, "code", json_pack("{so}", "text", string_of(name, PLAIN)));
     if (!text_trim(dose).size)
@@ -154,18 +172,19 @@ json_t *resource_of_intake(const struct exported *intake, json_t *subject)
     const json_t *shown = intake->shown;
     const char *outcome = json_get_text(shown, "outcome");
     bool is_taken = !outcome || !strcmp(outcome, "taken");
-    json_t *resource = resource_new("MedicationAdministration", intake->record,
+    json_t *resource = resource_new("MedicationAdministration", &intake->record->id,
                                     is_taken ? "completed" : "not-done");
     if (!is_taken)
         json_object_set_new(resource, "statusReason", json_pack("[{ss}]", "text", outcome));
-    if (intake->medication)
+    if (intake->medication) {
+        struct uuid id = resource_medication_id(intake->medication, intake->strength);
         json_object_set_new(resource, "medicationReference",
-                            json_pack("{ss so*}", "reference",
-                                      resource_uri(intake->medication).text, "display",
-                                      string_of(walk_medication_name(intake->medication), PLAIN)));
-    else
+                            json_pack("{ss so*}", "reference", resource_uri(&id).text, "display",
+                                      string_of(record_name(intake->medication), PLAIN)));
+    } else {
         json_object_set_new(resource, "medicationCodeableConcept",
                             json_pack("{ss}", "text", "Unknown medication"));
+    }
     add_event(resource, intake, subject);
     if (is_taken && json_has(shown, "scheduledFor"))
         add_note(resource, date_time("Scheduled for ", json_get_instant(shown, "scheduledFor", 0),
@@ -177,7 +196,7 @@ json_t *resource_of_intake(const struct exported *intake, json_t *subject)
 json_t *resource_of_measurement(const struct exported *measurement, json_t *subject)
 {
     const json_t *shown = measurement->shown;
-    json_t *resource = resource_new("Observation", measurement->record, "final");
+    json_t *resource = resource_new("Observation", &measurement->record->id, "final");
     json_t *code = json_pack("{so}", "text", member_of(shown, "type"));
     struct vital_sign sign = {0};
     if (codes_vital_sign(json_get_bytes(shown, "type"), json_get_bytes(shown, "unit"), &sign)) {
@@ -192,4 +211,28 @@ json_t *resource_of_measurement(const struct exported *measurement, json_t *subj
     add_event(resource, measurement, subject);
     json_object_set_new(resource, "valueQuantity", quantity_of(shown, "value", sign.ucum));
     return resource;
+}
+
+static json_t *component_of(const json_t *observation)
+{
+    return json_pack("{sO sO}", "code", json_object_get(observation, "code"), "valueQuantity",
+                     json_object_get(observation, "valueQuantity"));
+}
+
+json_t *resource_of_blood_pressure(json_t *systolic, const json_t *diastolic)
+{
+    json_t *panel = json_deep_copy(systolic);
+    json_array_extend(json_object_get(panel, "identifier"),
+                      json_object_get(diastolic, "identifier"));
+    json_object_set_new(
+        panel, "code",
+        json_pack("{s[{ss ss ss}] ss}", "coding", "system", LOINC, "code", "85354-9", "display",
+                  "Blood pressure panel with all children optional", "text", "Blood pressure"));
+    json_object_del(panel, "valueQuantity");
+    json_t *note = json_array_get(json_object_get(diastolic, "note"), 0);
+    if (!json_equal(note, json_array_get(json_object_get(systolic, "note"), 0)))
+        add_note(panel, json_incref(json_object_get(note, "text")));
+    json_object_set_new(panel, "component",
+                        json_pack("[oo]", component_of(systolic), component_of(diastolic)));
+    return panel;
 }

@@ -5,13 +5,13 @@
 #include "files/export/local_time.h"
 #include "records/ledger/ledger.h"
 
-/* One export. It borrows all but its clocks. */
+/* One export. It borrows all that it points to. */
 struct export
 {
     struct ledger *ledger; /* A reading one, whose snapshot makes the export consistent. */
     struct spool *out;
-    struct clocks clocks;
-    const json_t *args; /* Checked. */
+    const struct zone *zone; /* For records with no local time. May be NULL. */
+    const json_t *args;      /* Checked. */
 };
 
 /* Borrowed for the length of a visit. */
@@ -19,9 +19,20 @@ struct exported {
     const struct record *record;
     const json_t *shown;
     const struct record *medication; /* Of a dose. It may be deleted. */
+    const json_t *strength;          /* Of that medication, then. May be NULL. */
     int64_t time;                    /* At which it is listed. */
     int64_t offset_ms;               /* Of the local time then. */
+    bool is_local;                   /* False if that is not known, and the offset is 0. */
 };
+
+/* A `from` or a `to`. For a date, `ms` is its midnight on each record's own clock. */
+struct bound {
+    int64_t ms;
+    bool is_date;
+};
+
+/* False if the text is neither a date nor a time. */
+bool walk_read_bound(struct bytes text, struct bound *out);
 
 typedef void walk_visit(const struct exported *exported, struct buffer *out, void *context);
 
@@ -30,6 +41,3 @@ typedef void walk_visit(const struct exported *exported, struct buffer *out, voi
  */
 void walk_records(struct export *export, const struct kind *kind, const json_t *filter,
                   walk_visit *visit, void *context);
-
-/* A deleted medication keeps its names. Absent for NULL. */
-struct bytes walk_medication_name(const struct record *medication);

@@ -1,70 +1,35 @@
 #include "files/import/zone.h"
 
-#include <strings.h>
+#include "base/zone.h"
 
 enum {
     OFFSET_MINUTES_LIMIT = 14 * 60
 };
 
-/* Every zone's name is. Other text must not be looked up: the database's encoding may lack it. */
-static bool is_ascii(const char *text)
-{
-    while (*text && (unsigned char)*text < 0x80)
-        text++;
-    return !*text;
-}
-
-/* PostgreSQL also takes abbreviations and POSIX rules, and reads some the wrong way round. */
 json_t *zone_find(struct db *db, const char *given, struct issues *issues)
 {
-    if (!given || !strcasecmp(given, "UTC"))
-        return given ? json_string("UTC") : NULL;
-    bool is_place = is_ascii(given) && strchr(given, '/') && strncasecmp(given, "Etc/GMT", 7) != 0;
-    auto_rows known = is_place ? db_run(db, &sql_zone_find, PARAMS(param_text(given))) : NULL;
-    if (rows_count(known))
-        return json_from_bytes(rows_bytes(known, 0, ZONE_ROW_NAME));
-    issues_add(issues, "timeZone", "unknown_time_zone",
-               "Must be UTC or an Area/City name, such as Europe/Berlin.");
-    return NULL;
+    (void)db;
+    const struct zone *zone = zone_chosen(given);
+    if (given && !zone)
+        issues_add(issues, "timeZone", "unknown_time_zone", ZONE_ADVICE);
+    return zone ? json_string(zone_name(zone)) : NULL;
 }
 
-static bool is_wall_time(const struct item *item, size_t time)
+/* Returns whether the zone repeats or omits one of them. */
+static bool set_instants(const struct zone *zone, struct item *item)
 {
-    return item->has_time[time] && !item->times[time].has_offset;
-}
-
-static struct rows *ask(struct db *db, const struct query *query, const json_t *zone,
-                        struct columns *times)
-{
-    return times->rows ? db_run(db, query,
-                                columns_params(times, PARAMS(param_text(json_string_value(zone)))))
-                       : NULL;
-}
-
-static void set_instants(struct db *db, const json_t *zone, struct item *items, size_t count,
-                         bool *ambiguous)
-{
-    auto_columns walls = {0};
-    for (size_t i = 0; i < count; i++)
-        for (size_t time = 0; time < TIME_ROLES; time++)
-            if (is_wall_time(&items[i], time))
-                columns_add(&walls, PARAMS(param_integer(items[i].times[time].ms)));
-    auto_rows instants = ask(db, &sql_zone_resolve, zone, &walls);
-
-    size_t next = 0;
-    for (size_t i = 0; i < count; i++) {
-        struct item *item = &items[i];
-        ambiguous[i] = false;
-        for (size_t time = 0; time < TIME_ROLES; time++) {
-            if (is_wall_time(item, time)) {
-                item->times[time].ms = rows_integer(instants, next, INSTANT_ROW_INSTANT);
-                ambiguous[i] |= rows_integer(instants, next++, INSTANT_ROW_IS_AMBIGUOUS) != 0;
-            }
-            if (item->has_time[time])
-                json_object_set_new_nocheck(item->entry, item_time_field(item, time),
-                                            json_instant(item->times[time].ms));
-        }
+    bool any_is_ambiguous = false;
+    for (size_t time = 0; time < TIME_ROLES; time++) {
+        if (!item->has_time[time])
+            continue;
+        bool is_ambiguous = false;
+        if (zone && !item->times[time].has_offset)
+            item->times[time].ms = zone_resolve(zone, item->times[time].ms, &is_ambiguous);
+        any_is_ambiguous |= is_ambiguous;
+        json_object_set_new_nocheck(item->entry, item_time_field(item, time),
+                                    json_instant(item->times[time].ms));
     }
+    return any_is_ambiguous;
 }
 
 /* The time that a record's offset belongs to. NULL for an exported row, which has said it all. */
@@ -89,19 +54,14 @@ static bool set_offset(struct item *item, int64_t offset_ms)
 
 void zone_set_times(struct db *db, json_t *zone, struct item *items, size_t count, bool *ambiguous)
 {
-    set_instants(db, zone, items, count, ambiguous);
-    auto_columns instants = {0};
-    for (size_t i = 0; zone && i < count; i++)
-        if (local_time(&items[i]))
-            columns_add(&instants, PARAMS(param_integer(local_time(&items[i])->ms)));
-    auto_rows offsets = ask(db, &sql_zone_offsets, zone, &instants);
-
-    size_t next = 0;
+    (void)db;
+    const struct zone *rules = zone_named(json_string_value(zone));
     for (struct item *item = items; item < items + count; item++) {
+        ambiguous[item - items] = set_instants(rules, item);
         const struct cell_time *time = local_time(item);
         if (!time)
             continue;
-        int64_t offset_ms = zone ? rows_integer(offsets, next++, OFFSET_ROW_OFFSET_MS) : 0;
+        int64_t offset_ms = rules ? zone_offset_at(rules, time->ms) : 0;
         /* A row with another offset than the zone's was recorded on a journey. */
         if (time->offset_is_local && (!zone || time->offset_ms != offset_ms))
             set_offset(item, time->offset_ms);

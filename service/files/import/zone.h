@@ -1,4 +1,4 @@
-/* Time zones, which PostgreSQL knows. */
+/* A file's local times, read in the zone that its import names. */
 #pragma once
 
 #include "files/import/item.h"

@@ -6,7 +6,8 @@
 
 static const struct field content[] = {
     {"name", LABEL_FIELD, .required = true, .example = "'Metformin'"},
-    {"dose", &field_text, .max = IDENTIFIER_LIMIT, .example = "'500 mg'"},
+    {STRENGTH_FIELD, &field_text, .max = IDENTIFIER_LIMIT, .about = "Its latest strength.",
+     .example = "'500 mg'"},
     {0},
 };
 
@@ -36,6 +37,8 @@ static const struct reference reference = {
 static const struct field extras[] = {
     {"duplicateWindowMs", &field_integer, .max = WINDOW_LIMIT_MS,
      .help = "How close in time two of its doses look doubled: 600000 unless set, 0 for never."},
+    {STRENGTH_SINCE_FIELD, &field_instant,
+     .about = "From when `dose` holds. A change holds from now, unless this says otherwise."},
     {0},
 };
 

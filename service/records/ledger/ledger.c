@@ -2,13 +2,10 @@
 
 #include "base/instant.h"
 #include "call/call.h"
+#include "records/ledger/history.h"
 #include "records/ledger/row.h"
 
 #include <search.h>
-
-enum {
-    ERASE_ROWS = 2000
-};
 
 static struct param account_of(const struct ledger *ledger)
 {
@@ -38,6 +35,7 @@ static void drop_records(struct ledger *ledger)
     list_free(&ledger->new_bindings);
     list_free(&ledger->dirty);
     list_free(&ledger->renamed);
+    history_drop(ledger);
 }
 
 void ledger_close(struct ledger *ledger)
@@ -68,6 +66,27 @@ struct binding *ledger_want(struct ledger *ledger, const struct identity *identi
     tree_add(&ledger->bindings, binding, digest_compare);
     buffer_add(&ledger->wanted_hashes, BYTES_OF(hash));
     return binding;
+}
+
+static struct binding *want(struct ledger *ledger, struct identity_scope scope, struct bytes text)
+{
+    auto_identity identity = text.data ? identity_new(scope, text) : NULL;
+    return identity ? ledger_want(ledger, identity) : NULL;
+}
+
+struct binding *ledger_want_external(struct ledger *ledger, const struct kind *kind,
+                                     const json_t *object)
+{
+    const char *type = kind->identity_field ? json_get_text(object, kind->identity_field) : NULL;
+    return want(ledger, (struct identity_scope){kind->name, kind_source(kind, object), type},
+                json_get_bytes(object, "externalId"));
+}
+
+struct binding *ledger_want_key(struct ledger *ledger, const struct kind *kind,
+                                const json_t *object)
+{
+    return want(ledger, (struct identity_scope){kind->name},
+                json_get_bytes(object, "idempotencyKey"));
 }
 
 void ledger_want_id(struct ledger *ledger, struct bytes id)
@@ -331,37 +350,11 @@ void ledger_bind(struct ledger *ledger, struct binding *binding, struct record *
     ledger_keep(ledger, record);
 }
 
-void ledger_touch_lightly(struct ledger *ledger, struct record *record)
-{
-    record->change = ++ledger->counter;
-    record->version++;
-    record->updated_at = ledger->now;
-    record->shown = json_array_size(record->identities);
-    /* What was born and deleted since a client last looked is kept from it. But that client may
-     * have this record from its first life. */
-    if (record_is_deleted(record) && record->first_born) {
-        record->born = record->first_born;
-        record->first_born = 0;
-    }
-    ledger_keep(ledger, record);
-}
-
-void ledger_touch(struct ledger *ledger, struct record *record)
-{
-    ledger_touch_lightly(ledger, record);
-    record->edited = record->version;
-}
-
-void ledger_note_return(struct record *record)
-{
-    record->first_born = record->born;
-    record->born = record->change;
-}
-
 /* The rows that a flush inserts, and the counters that it raises. */
 struct flush {
     struct columns records;
     struct columns identities;
+    struct columns versions;
     struct columns counters;
 };
 
@@ -379,6 +372,7 @@ static void gather(struct ledger *ledger, struct flush *flush, bool is_alone)
                     PARAMS(account_of(ledger), param_bytes(BYTES_OF(binding->hash)),
                            param_uuid(&binding->record->id)));
     }
+    history_gather(ledger, &flush->versions);
     ledger->dirty.count = ledger->new_bindings.count = 0;
     if (ledger->counter == ledger->stored_counter)
         return;
@@ -406,6 +400,10 @@ void ledgers_flush(struct ledgers ledgers)
             gather(&ledgers.items[i], &flush, ledgers.count == 1);
     send_rows(ledgers.items->db, &sql_record_insert, &flush.records);
     send_rows(ledgers.items->db, &sql_identity_insert, &flush.identities);
+    send_rows(ledgers.items->db, &sql_history_insert, &flush.versions);
+    for (size_t i = 0; i < ledgers.count; i++)
+        if (!ledger_fault(&ledgers.items[i]) && !ledgers.items[i].discarded)
+            history_send_removals(&ledgers.items[i]);
     send_rows(ledgers.items->db, &sql_account_update_many, &flush.counters);
 }
 
@@ -419,25 +417,4 @@ void ledger_drop(struct ledger *ledger, struct record *record)
 {
     tdelete(record, &ledger->records, uuid_compare);
     record_free(record);
-}
-
-/* In pieces, so that each statement is quick and silence means the same here as anywhere. */
-static void erase_table(struct ledger *ledger, const struct query *erase_next, size_t key_size)
-{
-    char from[sizeof(struct digest)] = {0};
-    for (bool more = true; more;) {
-        auto_rows last =
-            db_run(ledger->db, erase_next,
-                   PARAMS(account_of(ledger), param_bytes((struct bytes){from, key_size}),
-                          param_integer(ERASE_ROWS)));
-        more = rows_copy(last, 0, ERASED_ROW_LAST, from, key_size);
-    }
-}
-
-void ledger_erase(struct ledger *ledger)
-{
-    ledger->erased = ++ledger->counter;
-    names_free(name_cache_take(ledger->name_cache, &ledger->account));
-    erase_table(ledger, &sql_identity_erase, sizeof(struct digest));
-    erase_table(ledger, &sql_record_erase, sizeof(struct uuid));
 }

@@ -17,6 +17,7 @@ struct binding {
     struct digest hash; /* First, so that a binding can be looked up by a pointer to a hash. */
     json_t *identity;
     struct record *record; /* NULL if it names none. Meaningful after the next fetch. */
+    bool was_erased;       /* Lately, with the account. See erased_find. */
 };
 
 struct call;
@@ -29,13 +30,18 @@ struct ledger {
     struct digest account;
     int64_t now;
 
+    /* Who makes the changes from here on. Borrowed, and may be NULL. */
+    const char *author_id;
+    const char *author_name;
+
     /* From the account's row: its change counter, and the counter's value after the last erasure.
      */
     int64_t counter;
     int64_t stored_counter;
     int64_t erased;
+    int64_t erased_at; /* The time of that erasure, or 0. */
 
-    struct rows *account_row; /* Instead of those three, in a snapshot. */
+    struct rows *account_row; /* Instead of those, in a snapshot. */
 
     bool discarded; /* Nothing of it is to be committed, or fetched any more. */
     bool committed; /* Set before ledger_close, which may then keep the names that it changed. */
@@ -52,6 +58,7 @@ struct ledger {
     struct buffer wanted_ids;
     struct list new_bindings;
     struct list dirty;
+    struct list past; /* See history.h. */
     struct name_index *names;
     bool names_are_current;
     bool wants_nameless;
@@ -81,6 +88,13 @@ void ledger_close(struct ledger *ledger);
 const struct problem *ledger_fault(const struct ledger *ledger);
 
 struct binding *ledger_want(struct ledger *ledger, const struct identity *identity);
+
+/* Each wants that sort of identity among the object's members. NULL if it has none. */
+struct binding *ledger_want_external(struct ledger *ledger, const struct kind *kind,
+                                     const json_t *object);
+struct binding *ledger_want_key(struct ledger *ledger, const struct kind *kind,
+                                const json_t *object);
+
 void ledger_want_id(struct ledger *ledger, struct bytes id);
 
 /* For a lookup of that name, or of any if it is absent. Must come before the ledger's first change.
@@ -118,11 +132,15 @@ void ledger_add(struct ledger *ledger, struct record *record);
 /* Makes the identity name the record for good, unless it names one already. */
 void ledger_bind(struct ledger *ledger, struct binding *binding, struct record *record);
 
-/* The record has changed: it gets a new version and a new place in the feed. */
+/* Once a new record says what it is to say: notes who made this version. */
+void ledger_sign(struct ledger *ledger, struct record *record, enum action action);
+
+/* The record has changed: it gets a new version and a new place in the feed, and its history keeps
+ * the version before. */
 void ledger_touch(struct ledger *ledger, struct record *record);
 
-/* Likewise, for a merge, which is no edit: see record_was_seen. */
-void ledger_touch_lightly(struct ledger *ledger, struct record *record);
+/* Likewise, for a change that is no edit, such as a merge: see record_was_seen. */
+void ledger_touch_lightly(struct ledger *ledger, struct record *record, enum action action);
 
 /* After either, for a record that is live again: from here on it counts as created now. */
 void ledger_note_return(struct record *record);
@@ -138,9 +156,6 @@ void ledger_forget(struct ledger *ledger);
 
 /* Drops one record from memory. It must have been flushed, and nothing may point at it. */
 void ledger_drop(struct ledger *ledger, struct record *record);
-
-/* Removes all records and identities, and voids the feed's cursors. */
-void ledger_erase(struct ledger *ledger);
 
 /* Queues a statement that looks each row of `wanted` up in its account, unless there is none, and
  * frees them. */

@@ -38,5 +38,6 @@ void locks_finish(struct ledgers ledgers, const struct rows *locked)
         ledger->discarded = false;
         ledger->counter = ledger->stored_counter = rows_integer(locked, row, ACCOUNT_ROW_COUNTER);
         ledger->erased = rows_integer(locked, row, ACCOUNT_ROW_ERASED);
+        ledger->erased_at = rows_integer(locked, row, ACCOUNT_ROW_ERASED_AT);
     }
 }

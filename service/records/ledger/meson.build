@@ -1,8 +1,16 @@
 core_sources += files(
+  'browse.c',
+  'cursor.c',
+  'erased.c',
+  'history.c',
   'ledger.c',
   'locks.c',
+  'merge.c',
   'name_cache.c',
   'names.c',
   'parent.c',
   'row.c',
+  'strength.c',
+  'tie.c',
+  'touch.c',
 )

@@ -4,7 +4,7 @@
 
 #include <search.h>
 
-/* The records that have, or have had, one name. Names are never forgotten, so it only grows. */
+/* The records that have, or have had, one name. */
 struct bearers {
     char *folded;
     size_t count;
@@ -28,6 +28,8 @@ static void free_named(void *pointer)
     struct named *named = pointer;
     free(named->name);
     free(named->folded);
+    json_decref(named->strength);
+    json_decref(named->strengths);
     free(named);
 }
 
@@ -67,6 +69,23 @@ static void add_bearer(struct name_index *index, const char *folded, const struc
     index->size++;
 }
 
+static void drop_bearer(const void *node, VISIT visit, void *named)
+{
+    struct bearers *bearers = *(struct bearers *const *)node;
+    for (size_t i = bearers->count; (visit == postorder || visit == leaf) && i-- > 0;)
+        if (bearers->records[i] == named)
+            bearers->records[i] = bearers->records[--bearers->count];
+}
+
+/* Undoing an import takes away the names of the medications that it made. */
+static void forget_names(struct name_index *index, struct named *named)
+{
+    twalk_r(index->by_name, drop_bearer, named);
+    free(named->name);
+    free(named->folded);
+    named->name = named->folded = NULL;
+}
+
 void names_note(struct name_index *index, const struct record *record)
 {
     if (!record->kind->reference)
@@ -83,6 +102,12 @@ void names_note(struct name_index *index, const struct record *record)
     named->deleted = record_is_deleted(record);
     named->born = record->born;
     named->window = names_window_of(record);
+    json_decref(named->strength);
+    json_decref(named->strengths);
+    named->strength = json_incref(json_object_get(record->content, STRENGTH_FIELD));
+    named->strengths = json_incref(record->strengths);
+    if (named->name && !json_array_size(record->names))
+        forget_names(index, named);
     for (size_t i = 0; i < json_array_size(record->names); i++) {
         struct bytes name = json_text(json_array_get(record->names, i));
         free(named->name);

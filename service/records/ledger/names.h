@@ -20,9 +20,11 @@ struct named {
     const struct kind *kind;
     bool deleted;
     int64_t born;
-    int64_t window; /* See names_window_of. */
-    char *name;     /* The current one, or NULL if it has none yet. */
-    char *folded;   /* The same, as it is compared. */
+    int64_t window;   /* See names_window_of. */
+    char *name;       /* The current one, or NULL if it has none yet. */
+    char *folded;     /* The same, as it is compared. */
+    json_t *strength; /* With `strengths`, as in its record: see strength.h. */
+    json_t *strengths;
 };
 
 struct name_index {

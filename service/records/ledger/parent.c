@@ -1,111 +1,17 @@
 #include "records/ledger/parent.h"
 
-#include "base/text.h"
-#include "records/merge/merge.h"
-#include "records/read/browse.h"
-
-#include <limits.h>
+#include "records/ledger/browse.h"
+#include "records/ledger/merge.h"
+#include "records/ledger/strength.h"
 
 enum {
     MOVE_ROWS = 500
 };
 
-void parent_prepare(struct ledger *ledger, struct write *write)
-{
-    const struct kind *parent = write->kind->parent;
-    const struct reference *reference = parent->reference;
-    write->parent = write_want_external(
-        ledger, parent, json_object_get(write->entry, reference->by_identity->name));
-    ledger_want_id(ledger, json_get_bytes(write->entry, reference->id_field));
-    struct bytes name = json_get_bytes(write->entry, reference->by_name->name);
-    if (name.data)
-        ledger_want_names(ledger, parent, name);
-}
-
 struct parentage parent_resolve(struct ledger *ledger, struct record *named)
 {
     const struct record *actual = merge_survivor(ledger, named);
     return (struct parentage){named->id, actual->id, record_is_deleted(actual)};
-}
-
-/* Of the records that share a name, those that are called so now, or else all. Merged or deleted,
- * they count as one if their merges end in one place, and a live end goes before a deleted one. */
-static const struct named *settle_tie(struct ledger *ledger, const struct kind *kind,
-                                      struct bytes name)
-{
-    CLEANUP(list_free) struct list bearers = {0};
-    names_list_bearers(ledger_names(ledger), name, &bearers);
-    for (size_t i = 0; i < bearers.count; i++)
-        ledger_want_id(ledger,
-                       bytes_from(uuid_format(&((struct named *)bearers.items[i])->id).text));
-    auto_free char *folded = text_fold(name);
-    const struct named *best = NULL;
-    const struct record *best_end = NULL;
-    int best_rank = INT_MAX;
-    bool tied = false;
-    for (size_t i = 0; i < bearers.count; i++) {
-        const struct named *named = bearers.items[i];
-        struct record *record = ledger_need(ledger, kind, &named->id);
-        if (!record)
-            continue;
-        const struct record *end = merge_survivor(ledger, record);
-        int rank =
-            (strcmp(named->folded, folded) != 0) * 3 + named->deleted + record_is_deleted(end);
-        if (rank > best_rank)
-            continue;
-        tied = rank == best_rank && (tied || end != best_end);
-        if (rank < best_rank || uuid_compare(&named->id, &best->id) < 0)
-            best = named;
-        best_rank = rank;
-        best_end = end;
-    }
-    return tied ? NULL : best;
-}
-
-/* A retry keeps the parent that its name meant the first time, whatever was added since. */
-static bool find_by_name(struct ledger *ledger, struct write *write, struct bytes name)
-{
-    const struct kind *kind = write->kind->parent;
-    struct uuid first;
-    bool has_first =
-        write->record &&
-        uuid_read(json_get_bytes(write->record->accepted, kind->reference->id_field), &first);
-    const struct named *named =
-        names_find(ledger_names(ledger), kind, name, has_first ? &first : NULL, &write->problem);
-    if (write->problem == kind->reference->ambiguous && (named = settle_tie(ledger, kind, name)))
-        write->problem = NULL;
-    if (!named)
-        return false;
-    write->parentage = (struct parentage){named->id, named->id};
-    struct record *gone = named->deleted ? ledger_need(ledger, kind, &named->id) : NULL;
-    if (gone)
-        write->parentage = parent_resolve(ledger, gone);
-    return true;
-}
-
-bool parent_find(struct ledger *ledger, struct write *write)
-{
-    const struct reference *reference = write->kind->parent->reference;
-    struct bytes name = json_get_bytes(write->entry, reference->by_name->name);
-    if (name.data)
-        return find_by_name(ledger, write, name);
-    struct record *parent = write->parent
-                                ? write->parent->record
-                                : ledger_record(ledger, write->kind->parent,
-                                                json_get_bytes(write->entry, reference->id_field));
-    if (!parent) {
-        write->problem = reference->not_found;
-        return false;
-    }
-    name = json_get_bytes(json_object_get(write->entry, reference->by_identity->name),
-                          reference->name_member);
-    if (name.data && parent->names && !names_include(parent, name)) {
-        write->problem = &problem_identity_conflict;
-        write->record = parent;
-        return false;
-    }
-    write->parentage = parent_resolve(ledger, parent);
-    return true;
 }
 
 static void set_home(struct record *record, const struct parentage *parentage)
@@ -126,6 +32,10 @@ void parent_assign(struct record *record, json_t *content, const struct parentag
 {
     if (!parent_is_shown(record, &parentage->named))
         set_home(record, parentage);
+    if (!parent_is_shown(record, &parentage->actual)) {
+        json_decref(record->strength);
+        record->strength = NULL;
+    }
     json_object_set_new_nocheck(content, kind_parent_field(record->kind),
                                 record_id_json(&parentage->actual));
 }
@@ -180,7 +90,9 @@ static void move_page(struct ledger *ledger, const struct rows *page)
         if (child && !is_held)
             list_add(&strangers, child);
         if (child && parent_follow(ledger, child))
-            ledger_touch_lightly(ledger, child);
+            ledger_touch_lightly(ledger, child, ACTION_MOVED);
+        else if (child && strength_follow(ledger, child))
+            ledger_touch_lightly(ledger, child, ACTION_UPDATED);
     }
     ledgers_flush((struct ledgers){ledger, 1});
     for (size_t i = 0; i < strangers.count && !ledger_fault(ledger); i++)
@@ -188,9 +100,11 @@ static void move_page(struct ledger *ledger, const struct rows *page)
     list_free(&strangers);
 }
 
-static void move_kind(struct ledger *ledger, const struct kind *kind, const struct record *parent)
+static void move_kind(struct ledger *ledger, const struct kind *kind, const struct record *parent,
+                      int64_t from)
 {
     json_auto_t *filter = filter_for(parent);
+    json_object_set_new(filter, "from", json_instant(from));
     struct listing listing = {kind, filter, .limit = MOVE_ROWS};
     struct position last;
     ledgers_flush((struct ledgers){ledger, 1});
@@ -203,7 +117,7 @@ static void move_kind(struct ledger *ledger, const struct kind *kind, const stru
     }
 }
 
-void parent_move_children(struct ledger *ledger, const struct record *parent)
+void parent_update_children(struct ledger *ledger, const struct record *parent, int64_t from)
 {
     for (size_t i = 0; i < KIND_COUNT; i++) {
         if (kinds[i]->parent != parent->kind)
@@ -211,6 +125,11 @@ void parent_move_children(struct ledger *ledger, const struct record *parent)
         if (ledger->is_shared)
             ledger->must_go_alone = true;
         else
-            move_kind(ledger, kinds[i], parent);
+            move_kind(ledger, kinds[i], parent, from);
     }
+}
+
+void parent_move_children(struct ledger *ledger, const struct record *parent)
+{
+    parent_update_children(ledger, parent, INSTANT_MIN);
 }

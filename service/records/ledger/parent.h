@@ -4,19 +4,26 @@
  * A record whose own parent was merged away remembers that one as its `home`, and returns to it. */
 #pragma once
 
-#include "records/write/write.h"
+#include "records/ledger/ledger.h"
 
 enum {
     MOVE_LIMIT = 100000 /* The records that a merge moves. Nothing limits their way back. */
 };
 
-/* Tells the ledger what parent_find will need. */
-void parent_prepare(struct ledger *ledger, struct write *write);
-
-/* Sets the write's parentage. False, with the problem set, if it names none that can be used. */
-bool parent_find(struct ledger *ledger, struct write *write);
+/* The parent that a write names, and the end of that one's merges. */
+struct parentage {
+    struct uuid named;
+    struct uuid actual;
+    bool is_deleted; /* The actual one. */
+};
 
 struct parentage parent_resolve(struct ledger *ledger, struct record *named);
+
+/* For a name that names_find calls ambiguous: the one that it means all the same, or NULL. Records
+ * count as one if their merges end in one place. Of copies, which have one name and strength, it is
+ * the oldest, and `guessed` is set. */
+const struct named *parent_settle_tie(struct ledger *ledger, const struct kind *kind,
+                                      struct bytes name, bool *guessed);
 
 /* Whether the record's content, hidden or not, names that parent. */
 bool parent_is_shown(const struct record *record, const struct uuid *id);
@@ -31,5 +38,9 @@ bool parent_follow(struct ledger *ledger, struct record *record);
 /* How many live records show that parent. */
 int64_t parent_count_children(struct ledger *ledger, const struct record *parent);
 
-/* Has each of them follow. It flushes the ledger, and needs the transaction to itself. */
+/* Has each of them follow, in its parent and its strength. It flushes the ledger, and needs the
+ * transaction to itself. */
 void parent_move_children(struct ledger *ledger, const struct record *parent);
+
+/* The same, for those from that time on. */
+void parent_update_children(struct ledger *ledger, const struct record *parent, int64_t from);

@@ -1,18 +1,56 @@
 #include "records/merge/merging.h"
 
+#include "records/ledger/merge.h"
 #include "records/ledger/parent.h"
-#include "records/merge/merge.h"
 #include "records/write/single.h"
 
-const struct form merging_form = {
-    {FIELDS({"from", LABEL_FIELD, .required = true, .described_as = &field_id,
-             .about = "The record that is to be hidden in this one.",
-             .example = "'019ca875-0c00-7002-b3a4-1e7d0c5f2a88'"})}};
+static const struct field one_id = {"from", LABEL_FIELD};
+
+/* One id stays as it is, since a kept answer's fingerprint covers the checked text. */
+static json_t *read_ids(const struct field *field, json_t *value, struct issues *issues)
+{
+    if (!json_is_array(value))
+        return field_label.read(&one_id, value, issues);
+    if (!json_array_size(value) || json_array_size(value) > (size_t)field->max) {
+        issues_add(issues, field->name, json_array_size(value) ? "too_long" : "required",
+                   "Must have 1 to %d ids.", (int)field->max);
+        return NULL;
+    }
+    json_auto_t *ids = json_array();
+    for (size_t i = 0; i < json_array_size(value); i++)
+        if (json_array_append_new(ids, field_label.read(&one_id, json_array_get(value, i), issues)))
+            return NULL;
+    return json_incref(ids);
+}
+
+#define ID_SCHEMA "{'type':'string','format':'uuid'}"
+
+static const struct field_type field_ids = {
+    NULL, read_ids,
+    .keywords = "{'oneOf':[" ID_SCHEMA
+                ",{'type':'array','minItems':1,'maxItems':99,'items':" ID_SCHEMA "}]}"};
+
+const struct form merging_form = {{FIELDS(
+    {"from", &field_ids, .required = true, .max = MERGE_SIZE_LIMIT - 1,
+     .about = "The record that is to be hidden in this one, or a list of them: all or none.",
+     .example = "'019ca875-0c00-7002-b3a4-1e7d0c5f2a88'"},
+    {"force", &field_boolean, .fallback = "false",
+     .about = "Even if that hides a taken dose in one that was not, or another medication's."})}};
+
+/* The id at that place in `from`. Absent past its end. */
+static struct bytes id_in_from(const struct call *call, size_t place)
+{
+    const json_t *from = json_object_get(call->args, "from");
+    if (json_is_array(from))
+        return json_text(json_array_get(from, place));
+    return place ? NO_BYTES : json_text(from);
+}
 
 static void prepare(struct submission *submission)
 {
     ledger_want_id(submission->ledger, bytes_from(submission->call->id));
-    ledger_want_id(submission->ledger, json_get_bytes(submission->call->args, "from"));
+    for (size_t i = 0; id_in_from(submission->call, i).data; i++)
+        ledger_want_id(submission->ledger, id_in_from(submission->call, i));
 }
 
 static bool went_into(struct ledger *ledger, const struct record *other, const struct record *into)
@@ -30,23 +68,87 @@ static bool refuse(struct outcome *outcome, const char *reason, const struct rec
     return false;
 }
 
-static bool may_merge(struct submission *submission, struct record *into, struct record *other)
+const char *merging_loss(const struct record *into, const struct record *other)
 {
-    struct ledger *ledger = submission->ledger;
+    const char *parent = kind_parent_field(into->kind);
+    if (parent && !json_equal(json_object_get(into->content, parent),
+                              json_object_get(other->content, parent)))
+        return "These doses are of different medications. Merge the medications first if they are "
+               "one, or send force: true.";
+    if (record_happened(other) && !record_happened(into))
+        return "That would hide a taken dose in one that was not taken. Merge them the other way "
+               "round, or send force: true.";
+    return NULL;
+}
+
+/* Without a version, a request that has been undone before looks the same as its late retry. */
+static bool require_intent(struct call *call, const struct record *record, bool was_undone)
+{
+    if (!single_require_version(call, record, &call->outcome))
+        return false;
+    if (!was_undone || precondition_names(&call->precondition, record->version))
+        return true;
+    outcome_fail(&call->outcome, &problem_precondition_required);
+    return false;
+}
+
+static bool may_hide(struct submission *submission, struct record *into, struct record *other)
+{
     struct outcome *outcome = &submission->call->outcome;
     if (record_is_hidden(other))
         return refuse(outcome, "That record is merged into another. Unmerge it first.", other);
     if (!single_require_live(other, outcome))
         return false;
-    const char *obstacle = merge_obstacle(ledger, into, other);
+    const char *obstacle = merge_obstacle(submission->ledger, into, other);
     if (obstacle)
         return refuse(outcome, obstacle, other);
     if (!single_require_live(into, outcome) ||
-        !single_require_version(submission->call, into, outcome))
+        !require_intent(submission->call, into, merge_has_left(other, into)))
         return false;
-    return parent_count_children(ledger, other) <= MOVE_LIMIT ||
-           refuse(outcome, "A merge moves at most 100,000 records. Try it the other way round.",
-                  other);
+    const char *loss =
+        json_get_flag(submission->call->args, "force") ? NULL : merging_loss(into, other);
+    return !loss || refuse(outcome, loss, other);
+}
+
+/* Nothing is changed until all have passed. */
+static bool may_merge(struct submission *submission, struct record *into, const struct list *others)
+{
+    struct ledger *ledger = submission->ledger;
+    struct outcome *outcome = &submission->call->outcome;
+    size_t size = others->count ? merge_family_size(ledger, into) : 0;
+    int64_t moving = 0;
+    for (size_t i = 0; i < others->count; i++) {
+        struct record *other = others->items[i];
+        if (!may_hide(submission, into, other))
+            return false;
+        size += merge_family_size(ledger, other);
+        if (size > MERGE_SIZE_LIMIT)
+            return refuse(outcome, MERGE_TOO_LARGE, other);
+        moving += parent_count_children(ledger, other);
+        if (moving > MOVE_LIMIT)
+            return refuse(outcome,
+                          "A merge moves at most 100,000 records. Try it the other way round.",
+                          other);
+    }
+    return true;
+}
+
+/* Adds those in `from` that are yet to be merged, each once. What is so already is a success,
+ * whatever the precondition (RFC 9110, 13.1.1). False if an id is unknown. */
+static bool list_others(struct submission *submission, struct record *into, struct list *others)
+{
+    const struct call *call = submission->call;
+    for (size_t i = 0; id_in_from(call, i).data; i++) {
+        struct record *other = ledger_record(submission->ledger, into->kind, id_in_from(call, i));
+        if (!other)
+            return false;
+        bool is_done = went_into(submission->ledger, other, into);
+        for (size_t j = 0; j < others->count; j++)
+            is_done |= others->items[j] == other;
+        if (!is_done)
+            list_add(others, other);
+    }
+    return true;
 }
 
 static void note(struct submission *submission, const char *event)
@@ -59,21 +161,19 @@ static void decide_merge(struct submission *submission)
     struct call *call = submission->call;
     struct ledger *ledger = submission->ledger;
     struct record *into = ledger_record(ledger, call->method->kind, bytes_from(call->id));
-    struct record *other =
-        ledger_record(ledger, call->method->kind, json_get_bytes(call->args, "from"));
-    if (!into || !other) {
+    CLEANUP(list_free) struct list others = {0};
+    if (!into || !list_others(submission, into, &others)) {
         outcome_explain(&call->outcome, &problem_not_found,
                         "The account has no %s with the id in %s.", call->method->kind->name,
                         into ? "`from`" : "the path");
         return;
     }
-    /* What is so already is a success, whatever the precondition (RFC 9110, 13.1.1). */
-    if (!went_into(ledger, other, into)) {
-        if (!may_merge(submission, into, other))
-            return;
-        merge_join(ledger, into, other);
+    if (!may_merge(submission, into, &others))
+        return;
+    for (size_t i = 0; i < others.count; i++)
+        merge_join(ledger, into, others.items[i]);
+    if (others.count)
         note(submission, "merged");
-    }
     const struct record *survivor = merge_survivor(ledger, into);
     if (single_require_live(survivor, &call->outcome))
         single_show(survivor, &call->outcome);
@@ -85,7 +185,7 @@ static void decide_unmerge(struct submission *submission)
     struct record *record =
         ledger_record(submission->ledger, call->method->kind, bytes_from(call->id));
     if (record && record_is_hidden(record)) {
-        if (!single_require_version(call, record, &call->outcome))
+        if (!require_intent(call, record, json_array_size(record->unmerged_from)))
             return;
         merge_split(submission->ledger, record);
         note(submission, "unmerged");

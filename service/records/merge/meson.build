@@ -1,4 +1,3 @@
 core_sources += files(
-  'merge.c',
   'merging.c',
 )

@@ -1,6 +1,4 @@
 core_sources += files(
-  'browse.c',
-  'cursor.c',
   'reads.c',
   'snapshot.c',
 )

@@ -1,6 +1,7 @@
 #include "records/read/reads.h"
 
-#include "records/read/browse.h"
+#include "records/ledger/browse.h"
+#include "records/ledger/history.h"
 #include "records/read/snapshot.h"
 #include "records/write/single.h"
 
@@ -37,6 +38,24 @@ void reads_one(struct call *call, struct ledger *ledger)
     /* The data stays: it is not sent, but a 304's Content-Length must be that of the 200. */
     if (precondition_is_cached(&call->precondition, record->version))
         call->outcome.status = 304;
+}
+
+void reads_history(struct call *call, struct ledger *ledger)
+{
+    struct bytes id = call->id ? bytes_from(call->id) : json_get_bytes(call->args, "id");
+    const struct record *record = ledger_fetch_record(ledger, call->method->kind, id);
+    if (!record) {
+        outcome_fail(&call->outcome, &problem_not_found);
+        return;
+    }
+    auto_rows rows = NULL;
+    history_send_read(ledger, record, &rows);
+    db_sync(ledger->db);
+    if (!require_room(call, rows, HISTORY_LIMIT))
+        return;
+    json_t *versions = history_open(ledger, rows);
+    json_array_insert_new(versions, 0, history_present_version(record));
+    outcome_succeed(&call->outcome, 200, json_pack("{so}", "versions", versions));
 }
 
 /* The source that a list is to be sifted for, or NULL. */
@@ -89,6 +108,10 @@ void reads_list(struct call *call, struct ledger *ledger)
 static json_t *change_of(const struct record *record)
 {
     json_t *shown = record_present(record);
+    /* Its doses outlast it, and a new device has no other way to name them. */
+    if (record_is_deleted(record) && record->kind->reference && record_name(record).data)
+        json_object_set_new(shown, record->kind->reference->name_member,
+                            json_from_bytes(record_name(record)));
     return json_pack("{ss so sb sO* so}", "kind", record->kind->name, "id",
                      record_id_json(&record->id), "deleted", record_is_deleted(record),
                      "mergedInto", json_object_get(shown, "mergedInto"), "record", shown);

@@ -2,8 +2,9 @@
 
 #include "records/extras.h"
 #include "records/forms.h"
+#include "records/ledger/merge.h"
 #include "records/ledger/parent.h"
-#include "records/merge/merge.h"
+#include "records/ledger/strength.h"
 #include "records/write/warnings.h"
 
 static json_t *patched(const struct record *record, const json_t *patch)
@@ -59,11 +60,12 @@ const struct problem *edit_patch(struct ledger *ledger, struct record *record, j
             ledger_keep(ledger, record);
     }
     bool is_corrected = !json_equal(content, record->content);
-    if (extras_apply(record, patch, content) || is_corrected) {
+    bool is_redated = strength_apply(ledger, record, patch, content);
+    if (extras_apply(record, patch, content) || is_corrected || is_redated) {
         record_set_content(record, json_incref(content));
         /* A revision keeps the extras that it does not name, so they need no such guard. */
         record->patched |= is_corrected;
-        ledger_touch(ledger, record);
+        strength_touch(ledger, record);
     }
     return NULL;
 }

@@ -1,6 +1,7 @@
 core_sources += files(
   'batch.c',
   'edit.c',
+  'naming.c',
   'pipeline.c',
   'provisional.c',
   'queue.c',

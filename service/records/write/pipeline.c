@@ -1,9 +1,11 @@
 #include "records/write/pipeline.h"
 
 #include "base/metrics.h"
+#include "records/ledger/erased.h"
 #include "records/ledger/locks.h"
 
-/* The submissions of one transaction. Those that have no fate yet are still taking part. */
+/* The submissions of one transaction. Those that have not been answered yet are still taking part.
+ */
 struct group {
     struct db *db;
     struct vault *vault;
@@ -20,7 +22,7 @@ struct group {
 #define foreach_open(group, submission)                                               \
     for (struct submission **at_ = (group)->submissions, *(submission);               \
          at_ < (group)->submissions + (group)->count && ((submission) = *at_); at_++) \
-        if ((submission)->fate == FATE_OPEN)
+        if ((submission)->state == SUBMISSION_OPEN)
 
 static const struct write_stages *stages_of(const struct group *group,
                                             const struct submission *submission)
@@ -57,8 +59,8 @@ static void open_ledgers(struct group *group)
         }
         submission_reset(submission);
         submission->ledger = ledger;
-        submission->was_blocked = submission->fate == FATE_BLOCKED;
-        submission->fate = FATE_OPEN;
+        submission->was_blocked = submission->state == SUBMISSION_BLOCKED;
+        submission->state = SUBMISSION_OPEN;
     }
 }
 
@@ -89,16 +91,17 @@ static void read_keys(struct group *group)
         if (reads_key_now(submission) &&
             kept_answers(kept_of(submission), submission->call, group->db)) {
             memset(submission->call->refused_ids, 0, sizeof submission->call->refused_ids);
-            submission->fate = FATE_ANSWERED;
+            submission->state = SUBMISSION_ANSWERED;
         }
     }
 }
 
-static void fail(struct submission *submission, const struct problem *problem, enum fate fate)
+static void fail(struct submission *submission, const struct problem *problem,
+                 enum submission_state state)
 {
     submission_reset(submission);
     outcome_fail(&submission->call->outcome, problem);
-    submission->fate = fate;
+    submission->state = state;
 }
 
 static void lock_and_fetch(struct group *group, int64_t lock_wait_ms)
@@ -110,25 +113,30 @@ static void lock_and_fetch(struct group *group, int64_t lock_wait_ms)
     read_keys(group);
     locks_finish(group->ledgers, locked);
     /* A call that its key has answered needs none of its records opened. */
-    if (group->count == 1 && group->submissions[0]->fate != FATE_OPEN)
+    if (group->count == 1 && group->submissions[0]->state != SUBMISSION_OPEN)
         group->ledgers.items->discarded = true;
     ledgers_finish_fetch(group->ledgers, &fetch);
     prepare(group, true);
     ledgers_fetch(group->ledgers);
+    /* A long job wants its identities later, so no erasure holds up an import or a restore. */
+    erased_find(group->ledgers);
     if (db_failure(group->db))
         return;
     foreach_open(group, submission) {
         const struct problem *fault = ledger_fault(submission->ledger);
         if (submission->ledger->discarded)
-            fail(submission, &problem_unavailable, FATE_BLOCKED);
+            fail(submission, &problem_unavailable, SUBMISSION_BLOCKED);
         else if (fault)
-            fail(submission, fault, group->count > 1 ? FATE_SUSPECT : FATE_ANSWERED);
+            fail(submission, fault, group->count > 1 ? SUBMISSION_SUSPECT : SUBMISSION_ANSWERED);
     }
 }
 
 static void decide(const struct group *group, struct submission *submission)
 {
     const struct write_stages *stages = stages_of(group, submission);
+    const struct principal *author = &submission->call->exchange->principal;
+    submission->ledger->author_id = author->token_id;
+    submission->ledger->author_name = author->name;
     if (stages->run)
         stages->run(submission);
     else if (stages->decide)
@@ -242,7 +250,7 @@ static bool answer_and_commit(struct group *group)
     answer(group);
     if (spoilt && group->count > 1) {
         foreach_open(group, submission)
-            fail(submission, &problem_unavailable, FATE_SUSPECT);
+            fail(submission, &problem_unavailable, SUBMISSION_SUSPECT);
         return false;
     }
     const struct submission *first = group->submissions[0];
@@ -256,13 +264,13 @@ static bool answer_and_commit(struct group *group)
 }
 
 /* After a lock or a refusal nothing was written, so the innocent can be tried again. */
-static enum fate fate_after(const struct group *group)
+static enum submission_state state_after(const struct group *group)
 {
     enum db_failure failure = db_failure(group->db);
     bool passes = failure == DB_CONTENDED || envelope_was_taken(group->db);
     if (passes)
-        return group->ledgers.count > 1 ? FATE_SUSPECT : FATE_BLOCKED;
-    return failure == DB_REFUSED && group->count > 1 ? FATE_SUSPECT : FATE_ANSWERED;
+        return group->ledgers.count > 1 ? SUBMISSION_SUSPECT : SUBMISSION_BLOCKED;
+    return failure == DB_REFUSED && group->count > 1 ? SUBMISSION_SUSPECT : SUBMISSION_ANSWERED;
 }
 
 static void conclude(struct group *group, bool committed)
@@ -271,10 +279,10 @@ static void conclude(struct group *group, bool committed)
     foreach_open(group, submission) {
         const struct problem *fault = ledger_fault(submission->ledger);
         if (fault) {
-            fail(submission, fault, fate_after(group));
+            fail(submission, fault, state_after(group));
             continue;
         }
-        submission->fate = FATE_ANSWERED;
+        submission->state = SUBMISSION_ANSWERED;
         kept_of(submission)->stored = committed && is_worth_keeping(submission);
         if (!committed)
             memset(submission->tally.writes, 0, sizeof submission->tally.writes);

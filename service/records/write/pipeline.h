@@ -11,9 +11,9 @@ enum {
     GROUP_LIMIT = ATTEMPTS_LIMIT / 4
 };
 
-/* Gives each submission its fate. They must be in the hash order of their accounts, and within an
- * account in their own. For `lock_wait_ms`, see locks_send. A dry run, a long job and a method that
- * may discard must come alone. */
+/* Answers each submission, or says why it must be tried again. They must be in the hash order of
+ * their accounts, and within an account in their own. For `lock_wait_ms`, see locks_send. A dry
+ * run, a long job and a method that may discard must come alone. */
 void pipeline_run(struct db *db, struct submission **submissions, size_t count,
                   int64_t lock_wait_ms);
 

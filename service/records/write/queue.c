@@ -77,7 +77,7 @@ static void finish_long_job(struct transaction *transaction)
 /* For a submission that is out of its queue: an answered one, or a long job whose turn has come. */
 static void dismiss(struct submission *submission)
 {
-    if (submission->fate == FATE_ANSWERED) {
+    if (submission->state == SUBMISSION_ANSWERED) {
         submission_finish(submission);
         return;
     }
@@ -89,7 +89,7 @@ static void dismiss(struct submission *submission)
 static void refuse(struct submission *submission)
 {
     outcome_fail(&submission->call->outcome, &problem_unavailable);
-    submission->fate = FATE_ANSWERED;
+    submission->state = SUBMISSION_ANSWERED;
 }
 
 /* With the lock held. Moves the submissions that are done with the queue to the end of `leaving`.
@@ -103,12 +103,12 @@ static struct submission **remove_leavers(struct account_queue *account, size_t 
         struct submission *submission = *link;
         bool is_overdue = now - submission->queued_at >= CONTENDED_LIMIT_MS ||
                           (is_held_up(account) && call_service(submission->call)->draining);
-        if (submission->fate != FATE_ANSWERED && (is_down || is_overdue))
+        if (submission->state != SUBMISSION_ANSWERED && (is_down || is_overdue))
             refuse(submission);
-        if (submission->fate != FATE_ANSWERED && is_long(submission) && link == &account->first &&
-            !account->long_job)
+        if (submission->state != SUBMISSION_ANSWERED && is_long(submission) &&
+            link == &account->first && !account->long_job)
             account->long_job = submission;
-        if (submission->fate == FATE_ANSWERED || submission == account->long_job) {
+        if (submission->state == SUBMISSION_ANSWERED || submission == account->long_job) {
             *link = submission->next;
             *leaving = submission;
             leaving = &submission->next;
@@ -156,8 +156,8 @@ static void note_fates(struct account_queue *account, size_t taken)
     bool blocked = false;
     struct submission *submission = account->first;
     for (size_t i = 0; i < taken; i++, submission = submission->next) {
-        blocked |= submission->fate == FATE_BLOCKED;
-        submission->goes_alone |= submission->fate == FATE_SUSPECT;
+        blocked |= submission->state == SUBMISSION_BLOCKED;
+        submission->goes_alone |= submission->state == SUBMISSION_SUSPECT;
     }
     if (blocked && !account->blocked_at) {
         account->blocked_at = monotonic_ms();

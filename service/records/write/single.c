@@ -20,6 +20,13 @@ void single_answer(struct write *write, struct outcome *outcome)
         write->warnings = json_array();
     if (write->problem == &problem_forbidden) {
         outcome_explain(outcome, write->problem, "Revising a record needs the scope write.");
+    } else if (write->problem == &problem_validation_failed) {
+        outcome_refuse_field(outcome, write->kind->time_field, "required",
+                             "A revision that makes a dose taken needs the time when it was taken. "
+                             "To leave it skipped or missed, send its outcome again.");
+    } else if (write->problem == &problem_erased) {
+        outcome_explain(outcome, write->problem,
+                        "This record was erased with its account. Do not send it again.");
     } else if (write->problem && write->problem != &problem_identity_conflict) {
         outcome_fail(outcome, write->problem);
     } else if (write->status == WRITE_CONFLICT) {

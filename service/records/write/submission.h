@@ -31,12 +31,13 @@ struct write_tally {
     bool may_succeed_later; /* Part of the answer is a retryable failure, so it is not kept. */
 };
 
-enum fate {
-    FATE_OPEN,
-    FATE_ANSWERED, /* The call's outcome is final. */
-    FATE_BLOCKED,  /* Nothing was written, because of a lock that is held elsewhere. */
-    FATE_SUSPECT,  /* Nothing was written, and this call or another of its transaction is to blame.
-                    */
+enum submission_state {
+    SUBMISSION_OPEN,
+    SUBMISSION_ANSWERED, /* The call's outcome is final. */
+    SUBMISSION_BLOCKED,  /* Nothing was written, because of a lock that is held elsewhere. */
+    SUBMISSION_SUSPECT,  /* Nothing was written, and this call or another of its transaction is to
+                          * blame.
+                          */
 };
 
 struct submission {
@@ -48,7 +49,7 @@ struct submission {
     json_t *scratch; /* The stages' own, released after each try. */
     void *context;   /* A long job's. */
     struct write_tally tally;
-    enum fate fate;
+    enum submission_state state;
     bool was_blocked; /* In the try before. */
 
     /* The queue's. */

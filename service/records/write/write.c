@@ -1,9 +1,11 @@
 #include "records/write/write.h"
 
 #include "records/extras.h"
+#include "records/ledger/merge.h"
 #include "records/ledger/parent.h"
-#include "records/merge/merge.h"
+#include "records/ledger/strength.h"
 #include "records/write/edit.h"
+#include "records/write/naming.h"
 #include "records/write/warnings.h"
 
 const char *write_status_name(enum write_status status)
@@ -119,37 +121,16 @@ enum write_status write_decide(const struct record *known, const struct write *w
     return write->policy.imported ? decide_import(known, write, content) : WRITE_CONFLICT;
 }
 
-static const char *source_of(const struct kind *kind, const json_t *object)
-{
-    const char *source = json_get_text(object, kind->source_field);
-    return source ? source : DEFAULT_SOURCE;
-}
-
-static struct binding *want(struct ledger *ledger, struct identity_scope scope, struct bytes text)
-{
-    auto_identity identity = text.data ? identity_new(scope, text) : NULL;
-    return identity ? ledger_want(ledger, identity) : NULL;
-}
-
-struct binding *write_want_external(struct ledger *ledger, const struct kind *kind,
-                                    const json_t *object)
-{
-    const char *type = kind->identity_field ? json_get_text(object, kind->identity_field) : NULL;
-    return want(ledger, (struct identity_scope){kind->name, source_of(kind, object), type},
-                json_get_bytes(object, "externalId"));
-}
-
 void write_prepare(struct ledger *ledger, struct write *write)
 {
-    write->external = write_want_external(ledger, write->kind, write->entry);
-    write->key = want(ledger, (struct identity_scope){write->kind->name},
-                      json_get_bytes(write->entry, "idempotencyKey"));
+    write->external = ledger_want_external(ledger, write->kind, write->entry);
+    write->key = ledger_want_key(ledger, write->kind, write->entry);
     const struct reference *own = write->kind->reference;
     struct bytes own_name = own ? json_get_bytes(write->entry, own->name_member) : NO_BYTES;
     if (own_name.data)
         ledger_want_names(ledger, write->kind, own_name);
     if (write->kind->parent)
-        parent_prepare(ledger, write);
+        naming_prepare(ledger, write);
 }
 
 /* Sets the record that the identities name. False if they name two, when a deleted one is set in
@@ -169,7 +150,7 @@ static bool find_known(struct write *write)
 json_t *write_content(struct ledger *ledger, struct write *write)
 {
     const struct kind *kind = write->kind;
-    if (kind->parent && !parent_find(ledger, write))
+    if (kind->parent && !naming_find_parent(ledger, write))
         return NULL;
     json_t *content = json_object();
     if (kind->parent)
@@ -196,14 +177,13 @@ static void create(struct ledger *ledger, struct write *write)
     struct record *record = write->record = record_new(write->kind, &id);
     record->version = record->edited = 1;
     record->created_by = write->policy.token_id ? json_string(write->policy.token_id) : NULL;
-    record->created_at = record->updated_at = ledger->now;
-    record->source = json_string(source_of(write->kind, write->entry));
+    record->created_at = ledger->now;
+    record->source = json_string(kind_source(write->kind, write->entry));
     ledger_add(ledger, record);
     bind_both(ledger, write);
-    record->shown = json_array_size(record->identities);
 }
 
-static void accept(const struct ledger *ledger, struct write *write, json_t *content)
+static void accept(struct ledger *ledger, struct write *write, json_t *content)
 {
     const struct kind *kind = write->kind;
     struct record *record = write->record;
@@ -217,18 +197,34 @@ static void accept(const struct ledger *ledger, struct write *write, json_t *con
     if (write->parentage.is_deleted)
         warnings_add(write, WARNING_MEDICATION_DELETED, &write->parentage.actual);
     extras_apply(record, write->entry, filled);
+    strength_apply(ledger, record, write->entry, filled);
     record_set_content(record, filled);
+    strength_follow(ledger, record);
     json_decref(record->accepted);
     record->accepted = json_incref(content);
     record->revision = json_get_integer(write->entry, "revision", record->revision);
+}
+
+static void insert(struct ledger *ledger, struct write *write, json_t *content)
+{
+    create(ledger, write);
+    accept(ledger, write, content);
+    ledger_sign(ledger, write->record, ACTION_CREATED);
 }
 
 static void revise(struct ledger *ledger, struct write *write, json_t *content)
 {
     struct record *record = write->record;
     write->revived = !record_content(record);
+    bool had_happened = record_happened(record);
     accept(ledger, write, content);
-    ledger_touch(ledger, record);
+    strength_touch(ledger, record);
+    /* The merge was of a dose that had not been taken. It must not hide one that has. */
+    if (record_is_hidden(record) && !had_happened && record_happened(record) &&
+        !record_happened(merge_survivor(ledger, record))) {
+        merge_split(ledger, record);
+        warnings_add(write, WARNING_UNMERGED, &record->id);
+    }
     if (!write->revived)
         return;
     record->patched = false;
@@ -281,14 +277,18 @@ static void apply(struct ledger *ledger, struct write *write)
         write->status = WRITE_CONFLICT;
         write->problem = &problem_forbidden;
     }
+    if (write->status == WRITE_UPDATED && needs_time(write->kind, content) &&
+        !record_happened(known)) {
+        write->status = WRITE_SKIPPED;
+        write->problem = &problem_validation_failed;
+        return;
+    }
     if (write->status == WRITE_CONFLICT)
         return;
 
     if (write->status == WRITE_INSERTED)
-        create(ledger, write);
+        insert(ledger, write, content);
     bind_both(ledger, write);
-    if (write->status == WRITE_INSERTED)
-        accept(ledger, write, content);
     if (write->status == WRITE_UPDATED)
         revise(ledger, write, content);
     if (write->status == WRITE_STALE && !write->policy.imported)
@@ -299,8 +299,8 @@ static void apply(struct ledger *ledger, struct write *write)
         name_tombstone(ledger, write);
 }
 
-/* No list holds a hidden record, so it learns of its medication's merges only here. And a replica
- * of format 1 may have deleted its survivor, which should have brought it back. */
+/* No list holds a hidden record, so it learns of its medication's merges only here. In stored data
+ * its survivor may have been deleted without bringing it back. */
 static void catch_up(struct ledger *ledger, struct record *hidden)
 {
     if (record_is_deleted(merge_survivor(ledger, hidden)))
@@ -321,8 +321,27 @@ static void choose_shown(struct ledger *ledger, struct write *write)
         write->shown = survivor;
 }
 
+/* A late retry must not bring back what its account has erased. */
+static bool refuse_if_erased(struct write *write)
+{
+    const struct binding *bindings[] = {write->external, write->key};
+    bool was_erased = false;
+    for (size_t i = 0; i < COUNT(bindings); i++) {
+        if (bindings[i] && bindings[i]->record)
+            return false;
+        was_erased |= bindings[i] && bindings[i]->was_erased;
+    }
+    if (was_erased) {
+        write->status = WRITE_DELETED;
+        write->problem = &problem_erased;
+    }
+    return was_erased;
+}
+
 void write_apply(struct ledger *ledger, struct write *write)
 {
+    if (refuse_if_erased(write))
+        return;
     if (find_known(write)) {
         if (write->record && record_is_hidden(write->record))
             catch_up(ledger, write->record);
@@ -336,6 +355,8 @@ void write_apply(struct ledger *ledger, struct write *write)
 
 void write_apply_deletion(struct ledger *ledger, struct write *write)
 {
+    if (refuse_if_erased(write))
+        return;
     /* With two records named, "deleted" must be true of both, and neither goes on a guess. */
     if (!find_known(write)) {
         bool both_gone = write->external && write->key &&
@@ -346,8 +367,10 @@ void write_apply_deletion(struct ledger *ledger, struct write *write)
                !saw_last_edit(write->record, write)) {
         write->status = WRITE_CONFLICT;
     } else {
-        if (!write->record)
+        if (!write->record) {
             create(ledger, write);
+            ledger_sign(ledger, write->record, ACTION_DELETED);
+        }
         bind_both(ledger, write);
         edit_delete(ledger, write, json_get_integer(write->entry, "ifVersion", 0));
     }

@@ -1,7 +1,7 @@
 /* The one write decision, for every kind and every door. */
 #pragma once
 
-#include "records/ledger/ledger.h"
+#include "records/ledger/parent.h"
 
 struct write_policy {
     bool may_revise;
@@ -11,13 +11,6 @@ struct write_policy {
     bool replace;
     bool dry_run;         /* New records get provisional ids. */
     const char *token_id; /* Borrowed. Optional. */
-};
-
-/* The parent that a write names, and the end of that one's merges. */
-struct parentage {
-    struct uuid named;
-    struct uuid actual;
-    bool is_deleted; /* The actual one. */
 };
 
 struct write {
@@ -51,10 +44,6 @@ enum write_status write_decide(const struct record *known, const struct write *w
 
 /* The entry's content in normal form. NULL, with the problem set, for an unusable parent. */
 json_t *write_content(struct ledger *ledger, struct write *write);
-
-/* Wants the external identity among the object's members. NULL if it has none. */
-struct binding *write_want_external(struct ledger *ledger, const struct kind *kind,
-                                    const json_t *object);
 
 /* Prepare every write, let the ledger fetch, then apply each in order. Only a write that meets a
  * merge or a deleted parent may have to read more. */

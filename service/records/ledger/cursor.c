@@ -1,4 +1,4 @@
-#include "records/read/cursor.h"
+#include "records/ledger/cursor.h"
 
 #include "base/instant.h"
 

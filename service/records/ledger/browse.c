@@ -1,9 +1,8 @@
-#include "records/read/browse.h"
+#include "records/ledger/browse.h"
 
 #include "base/instant.h"
+#include "records/ledger/merge.h"
 #include "records/ledger/row.h"
-#include "records/merge/merge.h"
-#include "records/write/write.h"
 
 /* Where the subject is part of an identity and the filter has none, it may be any that is in use.
  */
@@ -14,7 +13,7 @@ static void want_identities(struct ledger *ledger, const struct listing *listing
     if (json_has(identity, "source"))
         json_object_set(identity, kind->source_field, json_object_get(identity, "source"));
     if (!kind->identity_field || json_has(identity, kind->identity_field)) {
-        list_add(out, write_want_external(ledger, kind, identity));
+        list_add(out, ledger_want_external(ledger, kind, identity));
         return;
     }
     auto_rows samples =
@@ -23,7 +22,7 @@ static void want_identities(struct ledger *ledger, const struct listing *listing
     for (size_t row = 0; row < rows_count(samples); row++) {
         const struct record *sample = ledger_read_row(ledger, samples, row);
         json_copy_member(identity, sample ? sample->content : NULL, kind->identity_field);
-        list_add(out, write_want_external(ledger, kind, identity));
+        list_add(out, ledger_want_external(ledger, kind, identity));
     }
 }
 

@@ -1,4 +1,4 @@
-#include "records/merge/merge.h"
+#include "records/ledger/merge.h"
 
 #include "records/ledger/parent.h"
 
@@ -20,7 +20,7 @@ struct record *merge_survivor(struct ledger *ledger, struct record *record)
     return climb(ledger, record, &(int){0});
 }
 
-/* NULL if the other end has forgotten the link, as it does when a replica of format 1 writes it. */
+/* NULL if the other end has forgotten the link, as stored data may have. */
 static struct record *linked(struct ledger *ledger, const struct record *record, const json_t *link)
 {
     struct uuid id;
@@ -57,6 +57,13 @@ int merge_list_family(struct ledger *ledger, struct record *record, struct list 
     }
 }
 
+size_t merge_family_size(struct ledger *ledger, struct record *record)
+{
+    CLEANUP(list_free) struct list family = {0};
+    merge_list_family(ledger, record, &family);
+    return family.count;
+}
+
 const char *merge_obstacle(struct ledger *ledger, struct record *into, struct record *other)
 {
     int depth = 0;
@@ -69,7 +76,7 @@ const char *merge_obstacle(struct ledger *ledger, struct record *into, struct re
     size_t size = both.count;
     list_free(&both);
     if (size > MERGE_SIZE_LIMIT)
-        return "One record can stand for at most 100.";
+        return MERGE_TOO_LARGE;
     return depth > MERGE_DEPTH_LIMIT ? "A chain of merges can be at most 16 long." : NULL;
 }
 
@@ -87,16 +94,28 @@ void merge_link(struct record *into, struct record *other, json_t *link)
     json_array_insert_new(into->links, place, link);
 }
 
+/* Otherwise a dose that was taken late in the evening could move to another day. */
+static void take_local_time(struct record *into, const struct record *other)
+{
+    if (json_has(into->extras, "utcOffset") || json_has(into->extras, "timeZone") ||
+        (!json_has(other->extras, "utcOffset") && !json_has(other->extras, "timeZone")))
+        return;
+    json_auto_t *before = into->extras;
+    into->extras = before ? json_copy(before) : json_object();
+    json_copy_member(into->extras, other->extras, "utcOffset");
+    json_copy_member(into->extras, other->extras, "timeZone");
+}
+
 void merge_join(struct ledger *ledger, struct record *into, struct record *other)
 {
-    ledger_touch_lightly(ledger, into);
-    merge_link(into, other, json_pack("{sI}", "version", (json_int_t)into->version));
-    ledger_keep(ledger, into);
+    take_local_time(into, other);
+    merge_link(into, other, json_pack("{sI}", "version", (json_int_t)into->version + 1));
+    ledger_touch_lightly(ledger, into, ACTION_MERGED);
     /* The doses leave first, so that no follower of the feed drops them with their medication. */
     parent_move_children(ledger, other);
     other->hidden = other->content;
     other->content = NULL;
-    ledger_touch_lightly(ledger, other);
+    ledger_touch_lightly(ledger, other, ACTION_MERGED);
 }
 
 static void unlink_from(struct ledger *ledger, struct record *into, const struct record *other)
@@ -105,7 +124,25 @@ static void unlink_from(struct ledger *ledger, struct record *into, const struct
     for (size_t i = json_array_size(into->links); i-- > 0;)
         if (json_text_is(json_object_get(json_array_get(into->links, i), "id"), id.text))
             json_array_remove(into->links, i);
-    ledger_touch_lightly(ledger, into);
+    ledger_touch_lightly(ledger, into, ACTION_UNMERGED);
+}
+
+bool merge_has_left(const struct record *record, const struct record *into)
+{
+    struct uuid_text id = uuid_format(&into->id);
+    for (size_t i = 0; i < json_array_size(record->unmerged_from); i++)
+        if (json_text_is(json_array_get(record->unmerged_from, i), id.text))
+            return true;
+    return json_array_size(record->unmerged_from) == UNMERGED_FROM_LIMIT;
+}
+
+static void note_leaving(struct record *record, const struct record *into)
+{
+    if (merge_has_left(record, into))
+        return;
+    if (!record->unmerged_from)
+        record->unmerged_from = json_array();
+    json_array_append_new(record->unmerged_from, record_id_json(&into->id));
 }
 
 /* Returns the survivor that it has left. */
@@ -113,18 +150,21 @@ static struct record *detach(struct ledger *ledger, struct record *record)
 {
     struct record *survivor = merge_survivor(ledger, record);
     struct record *into = next_in_chain(ledger, record);
-    if (into)
+    if (into) {
         unlink_from(ledger, into, record);
+        note_leaving(record, into);
+        note_leaving(record, survivor);
+    }
     /* A late merge may name the end of the chain, and its If-Match must fail too. */
     if (into && into != survivor)
-        ledger_touch_lightly(ledger, survivor);
+        ledger_touch_lightly(ledger, survivor, ACTION_UNMERGED);
     record->is_merged = false;
     if (record_is_hidden(record)) {
         record->content = record->hidden;
         record->hidden = NULL;
         /* Its medication may have been merged or unmerged while it was out of the lists. */
         parent_follow(ledger, record);
-        ledger_touch_lightly(ledger, record);
+        ledger_touch_lightly(ledger, record, ACTION_UNMERGED);
         ledger_note_return(record);
     }
     ledger_keep(ledger, record);

@@ -1,0 +1,3 @@
+#include "files/backup/methods.h"
+
+const struct method backup_methods[] = {{0}};
