@@ -6,3 +6,5 @@ SELECT create_distributed_table('identity', 'account', colocate_with => 'account
 SELECT create_distributed_table('record', 'account', colocate_with => 'account');
 SELECT create_distributed_table('history', 'account', colocate_with => 'account');
 SELECT create_distributed_table('erased_identity', 'account', colocate_with => 'account');
+SELECT create_distributed_table('import', 'account', colocate_with => 'account');
+SELECT create_distributed_table('disagreement', 'account', colocate_with => 'account');

@@ -22,18 +22,6 @@ WHERE account = $1::bytea AND version <= $3::bytea
   AND version > (SELECT version FROM history WHERE account = $1::bytea AND version >= $2::bytea
                  ORDER BY version LIMIT 1);
 
--- name: history_erase
--- Like identity_erase.
-WITH gone AS (
-    DELETE FROM history
-    WHERE account = $1::bytea AND version >= $2::bytea
-      AND version <= (SELECT version FROM (SELECT version FROM history
-                                           WHERE account = $1::bytea AND version >= $2::bytea
-                                           ORDER BY version LIMIT $3::bigint) piece
-                      ORDER BY version DESC LIMIT 1)
-    RETURNING version AS key, 0 AS live_kind)
-SELECT @erased_row FROM gone ORDER BY key DESC LIMIT 1;
-
 -- name: erased_identity_insert
 INSERT INTO erased_identity (account, hash, erased_at)
 SELECT unnest($1::bytea[]), unnest($2::bytea[]), unnest($3::bigint[])

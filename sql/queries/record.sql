@@ -103,6 +103,18 @@ WITH gone AS (
     RETURNING id AS key, CASE WHEN at IS NULL THEN 0 ELSE kind END AS live_kind)
 SELECT @erased_row FROM gone ORDER BY key DESC;
 
+-- name: history_erase
+-- Like identity_erase.
+WITH gone AS (
+    DELETE FROM history
+    WHERE account = $1::bytea AND version >= $2::bytea
+      AND version <= (SELECT version FROM (SELECT version FROM history
+                                           WHERE account = $1::bytea AND version >= $2::bytea
+                                           ORDER BY version LIMIT $3::bigint) piece
+                      ORDER BY version DESC LIMIT 1)
+    RETURNING version AS key, 0 AS live_kind)
+SELECT @erased_row FROM gone ORDER BY key DESC LIMIT 1;
+
 -- name: record_nearby
 -- For each new record: earlier ones of its subject that happened close in time. Here `place` is
 -- that of its write.
