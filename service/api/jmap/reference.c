@@ -1,6 +1,7 @@
 #include "api/jmap/reference.h"
 
 #include "api/jmap/jmap.h"
+#include "base/json_walk.h"
 
 #define INVALID_REFERENCE "invalidResultReference"
 
@@ -14,13 +15,9 @@ struct resolution {
     bool lacks_room;
 };
 
-/* Each value in a text is opened by one of a few characters. */
 static size_t parsed_size(struct bytes text)
 {
-    size_t values = 1;
-    for (size_t i = 0; i < text.size; i++)
-        values += text.data[i] == ',' || text.data[i] == '[' || text.data[i] == '{';
-    return text.size + values * VALUE_COST;
+    return text.size + (1 + json_count_values(text)) * VALUE_COST;
 }
 
 static bool reserve(struct resolution *resolution, size_t bytes)

@@ -1,6 +1,7 @@
 #include "records/ledger/erased.h"
 
 #include "claims/erasure.h"
+#include "records/ledger/disagreement_index.h"
 
 #include <search.h>
 
@@ -63,6 +64,7 @@ void erased_remove_records(struct ledger *ledger, int64_t counts[KIND_COUNT])
     walk = (struct walk){ledger, &sql_history_erase, sizeof(struct uuid) + sizeof(int64_t)};
     for (struct rows *gone; (gone = erase_piece(&walk));)
         rows_free(gone);
+    disagreements_erase(ledger);
 }
 
 struct search {

@@ -1,6 +1,7 @@
 core_sources += files(
   'browse.c',
   'cursor.c',
+  'disagreement_index.c',
   'erased.c',
   'history.c',
   'ledger.c',

@@ -1,5 +1,7 @@
 #include "records/ledger/row.h"
 
+#include "records/ledger/disagreement_index.h"
+
 struct record *row_open(struct vault *vault, const struct digest *account, const struct rows *rows,
                         size_t row)
 {
@@ -80,6 +82,8 @@ void row_write(struct db *db, struct vault *vault, const struct digest *account,
         param_bytes(place.fingerprint),
         param_bytes(buffer_bytes(&cell)),
     };
+    if (record->imported)
+        disagreements_index(db, account, record);
     if (record->is_new)
         columns_add(inserts, (struct params){values, COUNT(values)});
     else
