@@ -25,7 +25,6 @@ queries = files(
   'queries/schema.sql',
   'queries/session.sql',
   'queries/token.sql',
-  'queries/zone.sql',
 )
 
 embedded = custom_target(

@@ -117,6 +117,7 @@ static const struct form invalidated = {
     "idempotency." name, SCOPE_IDEMPOTENCY, &(form), .start = claims_start, .op = (claim_op)
 #define FIRST_RESULT 200, "The first result.", &completed, .may_be_replay = true
 
+/* The ops come first, in the order of `enum claim_op`. */
 const struct method idempotency_methods[] = {
     {OP("claim", OP_CLAIM, claim_form),
      .answers = ANSWERS({FIRST_RESULT}, {201, "It was granted, so run the work.", &claimed}),
@@ -135,10 +136,6 @@ const struct method idempotency_methods[] = {
      .answers = ANSWERS({200, "The lease was renewed.", &claimed}),
      .route = {CLAIMS_ROUTE, .summary = "Renew the lease"}},
 
-    {OP("fail", OP_FAIL, fail_form),
-     .answers = ANSWERS({200, "The lease has ended.", &failed}),
-     .route = {CLAIMS_ROUTE, .summary = "Say that the work failed, perhaps after it took effect"}},
-
     {OP("release", OP_RELEASE, release_form),
      .answers = ANSWERS({200, "Whether the claim was released.", &released}),
      .route = {CLAIMS_ROUTE, .summary = "Say that nothing happened, and free the key"}},
@@ -154,6 +151,10 @@ const struct method idempotency_methods[] = {
     {OP("resolve", OP_RESOLVE, resolve_form), .other_scope = SCOPE_CLAIMS,
      .answers = ANSWERS({200, "The entry, as it is after that resolve.", &resolved}),
      .route = {CLAIMS_ROUTE, .summary = "Say whether a lapsed holder's work took effect"}},
+
+    {OP("fail", OP_FAIL, fail_form),
+     .answers = ANSWERS({200, "The lease has ended.", &failed}),
+     .route = {CLAIMS_ROUTE, .summary = "Say that the work failed, perhaps after it took effect"}},
 
     {OP("unknown-op", OP_GET, unknown_op_form),
      .answers = ANSWERS({422, "Always.", .problem = &problem_validation_failed})},

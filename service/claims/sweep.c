@@ -3,6 +3,7 @@
 #include "base/instant.h"
 #include "base/metrics.h"
 #include "claims/claim.h"
+#include "claims/erasure.h"
 
 #include <sys/param.h>
 
@@ -108,6 +109,8 @@ bool sweep_run(struct db *db, struct sweep *sweep)
             db_recover(db);
         sleep_us(gone ? MIN(worked * REST_PER_WORK, FENCE_GRACE_US) : CONTENDED_PAUSE_US);
     }
+    if (!db_failure(db))
+        erasure_sweep(db);
     metrics_record(METRIC_SWEPT, NULL, NULL, (double)purged);
     sweep->purged += purged;
     return db_failure(db) <= DB_CONTENDED;

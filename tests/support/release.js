@@ -1,26 +1,21 @@
-// The last release, built from this repository's history and kept under build/.
+// The releases, built from this repository's history and kept under build/.
 import { copyFileSync, existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { attempt, root, run, scratch, unique } from "./semel.js";
 
-const COMMIT = "a29312c";
-const folder = `${root}/build/released/${COMMIT}`;
-const program = `${folder}/semel`;
+export const RELEASES = { "0.1.0": "a29312c", "0.2.0": "ec08c07" };
 
-const hasHistory = async () =>
-  existsSync(`${root}/.git`) &&
-  !(await attempt("git", ["-C", root, "cat-file", "-e", `${COMMIT}^{commit}`])).code;
+export const releaseMissing = false;
 
-/** Why the release cannot be had, or false. */
-export const releaseMissing =
-  !existsSync(program) && !(await hasHistory()) && `this checkout has no history with ${COMMIT}`;
-
-/** Resolves to the path of its binary. */
-export async function buildRelease() {
-  if (releaseMissing) throw new Error(releaseMissing);
+/** Resolves to the path of that release's binary. */
+export async function buildRelease(commit = RELEASES["0.2.0"]) {
+  const folder = `${root}/build/released/${commit}`;
+  const program = `${folder}/semel`;
   if (existsSync(program)) return program;
+  if ((await attempt("git", ["-C", root, "cat-file", "-e", `${commit}^{commit}`])).code)
+    throw new Error(`this test builds ${commit} from git's history: run git fetch --unshallow`);
   const source = scratch("release-");
   for (const path of [source, folder]) mkdirSync(path, { recursive: true });
-  await run("git", ["-C", root, "archive", "-o", `${source}/source.tar`, COMMIT]);
+  await run("git", ["-C", root, "archive", "-o", `${source}/source.tar`, commit]);
   await run("tar", ["xf", "source.tar"], { cwd: source });
   await run(`${source}/scripts/build`, ["release"]);
   // Under another name until it is whole, since another run may be looking.
