@@ -28,8 +28,10 @@ if get_option('tests')
     'unit/claim_test.c',
     'unit/fuzz_test.c',
     'unit/guard_test.c',
+    'unit/holder_test.c',
     'unit/json_test.c',
     'unit/period_test.c',
+    'unit/turns_test.c',
     'unit/write_test.c',
     dependencies: [
       core,

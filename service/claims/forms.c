@@ -1,6 +1,7 @@
 #include "claims/forms.h"
 
 #include "base/instant.h"
+#include "base/text.h"
 #include "call/guard.h"
 #include "call/principal.h"
 #include "claims/fingerprint.h"
@@ -165,7 +166,7 @@ static void check_key_if(bool is_guarded, json_t *call, struct issues *issues)
 {
     struct bytes key = json_get_bytes(call, "key");
     const json_t *asked = json_object_get(call, "guardKey");
-    if (key.data && (json_is_boolean(asked) ? json_is_true(asked) : is_guarded))
+    if (text_trim(key).size && (json_is_boolean(asked) ? json_is_true(asked) : is_guarded))
         guard_check_key(key, "key", issues);
 }
 

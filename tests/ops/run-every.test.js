@@ -3,8 +3,8 @@ import assert from "node:assert/strict";
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { describe, test } from "node:test";
-import { binary, root, scratch } from "../support/semel.js";
-import { awaiting, gateway, Job, start } from "./run-support.js";
+import { binary, root, scratch, until } from "../support/semel.js";
+import { awaiting, gateway, isAlive, Job, RETRY, start } from "./run-support.js";
 
 const library = readdirSync("/usr/lib")
   .map((folder) => `/usr/lib/${folder}/faketime/libfaketimeMT.so.1`)
@@ -95,7 +95,7 @@ describe("semel run --every", { concurrency: 3 }, () => {
 
   test("a standby takes over its own period's run, and another command is refused", async (t) => {
     const script = `[ $SEMEL_ATTEMPT = 2 ] || sleep 600; echo taken`;
-    const job = new Job(script, "--every", "1h", "--lease-ms", "2000");
+    const job = new Job(script, "--every", "1h", "--lease-ms", "2000", RETRY);
     const first = job.start(at("2025-01-31T09:00Z"));
     await job.has("starts");
     const gate = await gateway(t);
@@ -105,6 +105,18 @@ describe("semel run --every", { concurrency: 3 }, () => {
     assert.match((await job.run(at("2025-01-31T09:00Z"))).stderr, /another command line/);
     first.kill("SIGKILL");
     assert.equal((await standby.ended).stdout, "taken\n");
+  });
+
+  test("a holder that is cut off runs on, but not into the next period", async (t) => {
+    const job = new Job("sleep 600", "--every=1h", "--lease-ms=500");
+    const gate = await gateway(t);
+    const holder = job.start(at("2025-01-31T09:59:25Z", gate.env));
+    const [command] = await job.has("starts");
+    gate.fate = () => 502;
+    const entry = () => job.entry(`${job.key}@2025-01-31T09:00:00Z/1h`);
+    await until(async () => (await entry()).state === "outcome_unknown", "the lapse");
+    assert.ok(isAlive(command));
+    assert.equal((await holder.ended).code, 124);
   });
 
   for (const onLapse of ["retry", "hold"])

@@ -1,10 +1,9 @@
-// `semel run` when Semel is silent, loses answers, restarts, or is the last release.
+// `semel run` when Semel is silent, loses answers, or restarts.
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { freePort } from "../support/cluster.js";
-import { buildRelease, releaseMissing } from "../support/release.js";
-import { Site, sleep, until } from "../support/semel.js";
-import { awaiting, gateway, isAlive, Job, site } from "./run-support.js";
+import { sleep, until } from "../support/semel.js";
+import { awaiting, gateway, isAlive, Job, RETRY, site } from "./run-support.js";
 
 const lapsed = (job, state) =>
   until(async () => (await job.entry()).state === state, `the claim to be ${state}`, 30000);
@@ -55,7 +54,7 @@ describe("semel run under faults", { concurrency: 3 }, () => {
 
   test("on a silent link the command gets SIGTERM, and is gone before the lease ends", async (t) => {
     const script = 'trap "echo >warned" TERM; echo >ready; while :; do sleep 0.05; done';
-    const job = new Job(script, "--lease-ms", "4000");
+    const job = new Job(script, "--lease-ms", "4000", RETRY);
     const gate = await gateway(t);
     const holder = job.start({ env: gate.env });
     await job.has("ready");
@@ -83,7 +82,7 @@ describe("semel run under faults", { concurrency: 3 }, () => {
     const job = new Job("sleep 600", "--lease-ms=2000", "--on-lapse=hold");
     const holder = job.start();
     await job.has("starts");
-    await job.call("invalidate");
+    await job.call("invalidate", { fence: (await job.entry()).fence });
     const { code, stderr } = await holder.ended;
     assert.equal(code, 124);
     assert.match(stderr, /no longer this caller's/);
@@ -112,23 +111,5 @@ describe("semel run under faults", { concurrency: 3 }, () => {
     for (const { ended } of callers)
       assert.deepEqual([(await ended).code, (await ended).stdout], [0, "done\n"]);
     assert.equal(job.lines("starts").length, 1);
-  });
-
-  test("a replica of the release will do", { skip: releaseMissing }, async (t) => {
-    const old = await Site.fresh(undefined, await buildRelease());
-    const replica = await old.serve();
-    t.after(() => replica.stop());
-    const env = { SEMEL_URL: replica.url, SEMEL_TOKEN: await old.token("idempotency") };
-    for (const flags of [[], ["--every", "100d"]]) {
-      const script = "case $(wc -l <starts) in 1) exit 5 ;; 2) kill $$ ;; esac; echo third";
-      const job = new Job(script, "--retry-failed", ...flags);
-      const results = [];
-      for (let i = 0; i < 4; i++) results.push(await job.run({ env }));
-      assert.deepEqual(
-        results.map(({ code, stdout }) => `${code} ${stdout}`),
-        ["5 ", "143 ", "0 third\n", "0 third\n"],
-      );
-      assert.equal(job.lines("starts").length, 3);
-    }
   });
 });

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { describe, test } from "node:test";
 import { binary, until } from "../support/semel.js";
-import { awaiting, gateway, isAlive, Job, start } from "./run-support.js";
+import { awaiting, gateway, isAlive, Job, RETRY, start } from "./run-support.js";
 
 const FIRST_ONLY = '[ "$SEMEL_ATTEMPT" = 1 ] || { echo "attempt $SEMEL_ATTEMPT"; exit; }';
 // A child, one in a session of its own, and one whose parent has gone. None minds SIGTERM.
@@ -22,7 +22,7 @@ describe("semel run under signals", { concurrency: 3 }, () => {
     ["the guardian", (wrapper, command) => parentOf(command)],
   ])
     test(`kill -9 of ${victim} ends every descendant, and a standby takes over`, async (t) => {
-      const job = new Job(FAMILY, "--lease-ms", "3000");
+      const job = new Job(FAMILY, "--lease-ms", "3000", RETRY);
       const holder = job.start({ detached: true });
       const family = await job.has("family", 4);
       const gate = await gateway(t);
@@ -48,7 +48,7 @@ describe("semel run under signals", { concurrency: 3 }, () => {
   for (const [signal, code] of Object.entries({ SIGTERM: 143, SIGHUP: 129, SIGINT: 130 }))
     test(`${signal} is passed on, and nothing is stored though the command exits with 0`, async () => {
       const trap = `trap "echo caught; exit 0" ${signal.slice(3)}`;
-      const job = new Job(`${FIRST_ONLY}; ${trap}; sh -c 'echo >ready; exec sleep 600'`);
+      const job = new Job(`${FIRST_ONLY}; ${trap}; sh -c 'echo >ready; exec sleep 600'`, RETRY);
       const holder = job.start();
       await job.has("ready");
       holder.kill(signal);
@@ -60,7 +60,7 @@ describe("semel run under signals", { concurrency: 3 }, () => {
 
   test("a command that a shutdown or the kernel kills first stores nothing", async () => {
     for (const [signal, code] of Object.entries({ TERM: 143, KILL: 137 })) {
-      const job = new Job(`${FIRST_ONLY}; kill -${signal} $$`);
+      const job = new Job(`${FIRST_ONLY}; kill -${signal} $$`, RETRY);
       assert.equal((await job.run()).code, code);
       assert.equal((await job.run()).stdout, "attempt 2\n");
     }
@@ -98,7 +98,7 @@ describe("semel run under signals", { concurrency: 3 }, () => {
 
   test("a frozen wrapper's command is gone before another caller starts", async () => {
     const survivors = 'for pid in $(cat family); do [ ! -e /proc/$pid ] || echo "$pid lives"; done';
-    const job = new Job(`touch family; ${survivors}; ${FAMILY}`, "--lease-ms", "4000");
+    const job = new Job(`touch family; ${survivors}; ${FAMILY}`, "--lease-ms", "4000", RETRY);
     const holder = job.start();
     await job.has("family", 4);
     holder.kill("SIGSTOP");
@@ -110,22 +110,19 @@ describe("semel run under signals", { concurrency: 3 }, () => {
     assert.equal((await job.run()).stdout, "attempt 2\n");
   });
 
-  test("under hold an ended run waits for a person, whom the message guides", async () => {
+  test("an ended run waits for a person, whom the message guides", async () => {
     for (const [outcome, expected] of [
       ["not_done", "attempt 2\n"],
-      ["done --result-omitted", ""],
+      ["done", ""],
     ]) {
-      const job = new Job(`${FIRST_ONLY}; kill $$`, "--on-lapse", "hold");
+      const job = new Job(`${FIRST_ONLY}; kill $$`);
       job.key += " it's";
-      assert.match((await job.run()).stderr, /semel claims resolve/);
+      assert.match((await job.run()).stderr, /semel claims show/);
       const { code, stderr } = await job.run();
       assert.deepEqual([code, job.lines("starts").length], [125, 1]);
-      const [show, resolve] = stderr.match(/(?<=^ {2}semel ).*/gm);
-      const semel = (line) => start("sh", ["-c", `"$0" ${line}`, binary]).ended;
-      const { version } = JSON.parse((await semel(`${show} --json`)).stdout);
-      const resolved = await semel(
-        resolve.replace("VERSION", version).replace("not_done", outcome),
-      );
+      assert.match(stderr, /outcome_unknown\): the command was ended by a signal/);
+      const [line] = new RegExp(`(?<=^  semel ).* --outcome ${outcome}.*`, "m").exec(stderr);
+      const resolved = await start("sh", ["-c", `"$0" ${line}`, binary]).ended;
       assert.equal(resolved.code, 0, resolved.stderr);
       const last = await job.run();
       assert.deepEqual([last.code, last.stdout], [0, expected]);
@@ -147,6 +144,6 @@ describe("semel run under signals", { concurrency: 3 }, () => {
     terminal.stdin.write("\x03");
     const { code, stdout } = await terminal.ended;
     assert.deepEqual([code, stdout.match(/interrupted/g).length], [130, 1]);
-    assert.equal((await job.entry()).state, "lapsed");
+    assert.equal((await job.entry()).state, "outcome_unknown");
   });
 });

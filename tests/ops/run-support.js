@@ -46,6 +46,8 @@ export function isAlive(pid) {
   }
 }
 
+export const RETRY = "--on-lapse=retry";
+
 /** Lines for a script: wait until the test makes that file. */
 export const awaiting = (file) => `until [ -e ${file} ]; do sleep 0.05; done`;
 

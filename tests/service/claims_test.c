@@ -4,6 +4,7 @@ SERVICE_SUITE(claim);
 
 #define FIRST ",'claimToken':'first-holder-0123456789'"
 #define SECOND ",'claimToken':'second-holder-0123456789'"
+#define RETRY ",'onLapse':'retry'"
 #define NOTHING "%s", ""
 
 static int64_t fence_of(const struct answer *answer)
@@ -36,7 +37,7 @@ Test(claim, first_caller_runs_and_later_ones_get_its_result)
 
 Test(claim, lapsed_lease_is_taken_over_once_with_a_higher_fence_and_the_checkpoint)
 {
-    int64_t fence = fence_of(OP("claim", "k", FIRST));
+    int64_t fence = fence_of(OP("claim", "k", FIRST RETRY));
     EXPECT_ERROR(OP("claim", "k", SECOND), 409, "in_progress");
     EXPECT(OP("heartbeat", "k", FIRST ",'leaseMs':1,'checkpoint':{'step':2.50}"), 200,
            "{'data':{'state':'claimed'}}");
@@ -78,7 +79,7 @@ Test(claim, zero_and_negative_durations_are_refused)
 
 Test(claim, held_claim_outlives_its_ttl_and_sweeps_until_it_is_settled)
 {
-    int64_t fence = fence_of(OP("claim", "k", FIRST ",'onLapse':'hold','ttlMs':1"));
+    int64_t fence = fence_of(OP("claim", "k", FIRST ",'ttlMs':1"));
     EXPECT(OP("heartbeat", "k", FIRST ",'leaseMs':1,'checkpoint':'sent'"), 200, "{}");
     pause_ms(10);
     EXPECT(POST("/gc", NOTHING), 200, "{}");
@@ -112,7 +113,7 @@ Test(claim, late_put_and_takeover_have_exactly_one_winner)
     const struct replica *other = start_replica("");
     for (int i = 0; i < 25; i++) {
         const char *key = text_of("k%d", i);
-        fence_of(OP("claim", key, FIRST ",'leaseMs':1"));
+        fence_of(OP("claim", key, FIRST RETRY ",'leaseMs':1"));
         pause_ms(2);
         const struct request race[] = {
             {"POST", "/idempotency",
@@ -233,7 +234,7 @@ Test(claim, every_result_replays_byte_for_byte_even_after_a_restart)
 Test(claim, methods_actors_tenants_and_splits_are_separate_entries)
 {
     static const char *const names[][3] = {
-        {"ab", "x", "c"}, {"a", "x", "bc"}, {"ab", "y", "c"}, {"b", "xa", "c"}, {"ab", "x", "0x1"}};
+        {"ab", "x", "c"}, {"a", "x", "bc"}, {"ab", "y", "c"}, {"b", "xa", "c"}, {"ab", "x", "1"}};
     const char *tokens[] = {token, make_token(text_of("--tenant %s2 --scope idempotency", tenant))};
     for (size_t i = 0; i < 2 * COUNT(names); i++)
         fence_of(HTTP("POST", "/idempotency",
@@ -247,7 +248,7 @@ Test(claim, expired_entry_neither_replays_nor_conflicts_and_fences_rise_across_s
     int64_t first = fence_of(OP("put", "k", ",'result':1,'args':1,'ttlMs':1"));
     pause_ms(5);
     EXPECT(OP("get", "k", ",'args':2"), 200, "{'data':null}");
-    int64_t second = fence_of(OP("claim", "k", ",'args':2,'ttlMs':1,'leaseMs':1"));
+    int64_t second = fence_of(OP("claim", "k", RETRY ",'args':2,'ttlMs':1,'leaseMs':1"));
     pause_ms(5);
     EXPECT(POST("/gc", "{}"), 200, "{'data':{'more':false}}");
     cr_assert(first < second && second < fence_of(OP("claim", "k", ",'args':3")));
