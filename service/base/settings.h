@@ -25,6 +25,7 @@ struct settings {
     int64_t request_timeout_ms;
     int64_t drain_ms;
     int64_t max_connections;
+    int64_t loops; /* 0 for one on each core. */
     int64_t buffer_bytes;
     int64_t spool_bytes;
     int64_t queue_depth;
@@ -36,14 +37,20 @@ struct settings {
     const char *proxy_listen;
     const char *proxy_tenant;
     const char *proxy_key_header;
+    const char *proxy_key_json;
+    const char *proxy_ignore;
+    const char *proxy_webhooks;
     bool proxy_require_key;
     const char *proxy_actor_header;
     const char *proxy_credential_headers;
+    const char *proxy_credential_cookies;
+    const char *proxy_trusted_peers;
     bool proxy_allow_anonymous;
     int64_t proxy_ttl_ms; /* 0 for ttl_ms. */
     int64_t proxy_wait_ms;
     int64_t proxy_timeout_ms;
-    const char *proxy_on_lapse;
+    int64_t proxy_max_call_ms;
+    const char *proxy_on_lapse; /* These two are NULL for defaults that proxy/plan.c chooses. */
     const char *proxy_retry_statuses;
 
     const char *data_dir;

@@ -10,7 +10,7 @@
 
 /* A bucket is kept as the time at which it will be full again: one word, so it needs no lock. */
 struct allowances {
-    size_t references;
+    atomic_size_t references;
     int64_t request_ns;
     _Atomic int64_t full_at[ALLOWANCE_KINDS];
 };
@@ -63,19 +63,19 @@ static bool draw(struct allowances *allowances, enum allowance_kind kind)
     return false;
 }
 
-bool toll_pay(struct toll *toll, enum allowance_kind kind)
+bool rate_use_draw(struct rate_use *rate_use, enum allowance_kind kind)
 {
-    if (!toll->allowances)
+    if (!rate_use->allowances)
         return true;
-    if (!toll->asked[kind])
-        toll->paid[kind] = draw(toll->allowances, kind);
-    toll->asked[kind] = true;
-    return toll->paid[kind];
+    if (!rate_use->asked[kind])
+        rate_use->granted[kind] = draw(rate_use->allowances, kind);
+    rate_use->asked[kind] = true;
+    return rate_use->granted[kind];
 }
 
-bool toll_settle(struct toll *toll)
+bool rate_use_settle(struct rate_use *rate_use)
 {
-    if (toll->asked[ALLOWANCE_FINISHING])
-        return toll->paid[ALLOWANCE_FINISHING] || toll->paid[ALLOWANCE_ORDINARY];
-    return toll_pay(toll, ALLOWANCE_ORDINARY);
+    if (rate_use->asked[ALLOWANCE_FINISHING])
+        return rate_use->granted[ALLOWANCE_FINISHING] || rate_use->granted[ALLOWANCE_ORDINARY];
+    return rate_use_draw(rate_use, ALLOWANCE_ORDINARY);
 }

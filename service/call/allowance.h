@@ -13,23 +13,23 @@ enum allowance_kind {
 
 struct allowances;
 
-/* Each refills by `rate` requests a second. References belong to the event loop's thread. */
+/* Each refills by `rate` requests a second. Any thread may call. */
 struct allowances *allowances_new(int64_t rate);
 struct allowances *allowances_share(struct allowances *allowances);
 void allowances_release(struct allowances *allowances);
 bool allowances_are_used_up(const struct allowances *allowances);
 
 /* What one request has drawn. Zero-initialised has no limit. */
-struct toll {
+struct rate_use {
     struct allowances *allowances;
     bool asked[ALLOWANCE_KINDS];
-    bool paid[ALLOWANCE_KINDS];
+    bool granted[ALLOWANCE_KINDS];
 };
 
 /* Whether the request may make calls of that kind. Only its first question draws on the allowance,
  * and later ones get the same answer. For whichever thread has the exchange. */
-bool toll_pay(struct toll *toll, enum allowance_kind kind);
+bool rate_use_draw(struct rate_use *rate_use, enum allowance_kind kind);
 
 /* For when the request is over: one that made no call costs an ordinary request. False if no
  * allowance had room for it, so that it has done nothing. */
-bool toll_settle(struct toll *toll);
+bool rate_use_settle(struct rate_use *rate_use);

@@ -2,10 +2,10 @@
 
 #include "base/log.h"
 #include "base/metrics.h"
+#include "workers/cost.h"
 
 enum {
     UNCOUNTED_ROW_BYTES = 1 << 20, /* The workers are few, so this much each adds up to little. */
-    COST_PER_ROW_BYTE = 4,
 };
 
 /* Only the log and the metrics see it, where a 5xx would count as a fault of the service. */
@@ -45,17 +45,17 @@ struct service *call_service(const struct call *call)
 bool call_has_room_for(const struct call *call, size_t stored_bytes)
 {
     return stored_bytes <= UNCOUNTED_ROW_BYTES ||
-           exchange_reserve(call->exchange, stored_bytes * COST_PER_ROW_BYTE);
+           exchange_reserve(call->exchange, cost_of_bytes(stored_bytes));
 }
 
 bool call_is_abandoned(const struct call *call)
 {
-    return call_service(call)->draining || call->exchange->client_left(call->exchange);
+    return call_service(call)->draining || call_client_is_gone(call);
 }
 
-bool call_client_is_gone(struct call *call)
+bool call_client_is_gone(const struct call *call)
 {
-    return call->is_gone && call->is_gone(call->exchange, &call->client_probed);
+    return call->exchange->client_left(call->exchange);
 }
 
 void call_give_up(struct call *call)

@@ -18,15 +18,13 @@ struct call {
     struct precondition precondition;
     bool offers_dry_run; /* Its answers have room to say that nothing was written. */
     struct bytes replay_key;
-    const char *replay_space; /* Keeps the keys of one door apart from those of others. */
-    bool (*is_gone)(struct exchange *exchange, bool *probed); /* NULL if the door cannot tell. */
+    const char *replay_space;  /* Keeps the keys of one door apart from those of others. */
     struct claim_round *round; /* For a claim that is one of a batch. */
     void (*done)(struct call *call);
     void *context;
 
     struct digest account;
     bool dry_run;
-    bool client_probed;
     struct outcome outcome;
     int64_t refused_ids[SHAPE_STABLE]; /* By the guard, for each shape. */
     /* Of the tokens that it revoked, or may have. The door takes them out of its cache. */
@@ -51,9 +49,8 @@ bool call_has_room_for(const struct call *call, size_t stored_bytes);
 /* Whether the client has gone or the replica is stopping. */
 bool call_is_abandoned(const struct call *call);
 
-/* Whether no answer can reach the client. Unlike call_is_abandoned, it is false for one that has
- * only finished sending, and while the replica drains. */
-bool call_client_is_gone(struct call *call);
+/* Whether the client has closed the connection, or its sending side. */
+bool call_client_is_gone(const struct call *call);
 
 /* Fails a call whose client is gone. */
 void call_give_up(struct call *call);

@@ -69,7 +69,6 @@ json_t *exchange_read_json(struct exchange *exchange, const struct json_slices *
     json_t *document =
         json_read(buffer_bytes(&exchange->body), slices ? slices : &json_record_slices, &fault);
     buffer_free(&exchange->body);
-    exchange->body_is_malformed = !document;
     if (!document)
         *error = memory_format("The body is not valid JSON at line %d, column %d: %s.", fault.line,
                                fault.column, fault.reason);

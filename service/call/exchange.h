@@ -14,18 +14,17 @@ enum header {
     HEADER_AUTHORIZATION,
     HEADER_ACTOR,
     HEADER_CONTENT_ENCODING,
-    HEADER_CONTENT_LENGTH,
     HEADER_CONTENT_TYPE,
     HEADER_HOST,
     HEADER_IDEMPOTENCY_KEY,
     HEADER_IF_MATCH,
     HEADER_IF_NONE_MATCH,
+    HEADER_LAST_EVENT_ID,
     HEADER_MCP_METHOD,
     HEADER_MCP_NAME,
     HEADER_MCP_VERSION,
     HEADER_ORIGIN,
     HEADER_TRACEPARENT,
-    HEADER_TRANSFER_ENCODING,
     HEADER_COUNT,
 };
 
@@ -61,10 +60,9 @@ struct exchange {
     const char *path_id;
     const char *query; /* Still percent-encoded. NULL when absent. */
     struct buffer body;
-    struct spool *upload;   /* Instead of the body, on a route that takes any size. */
-    bool body_is_malformed; /* Set by exchange_read_json. */
+    struct spool *upload; /* Instead of the body, on a route that takes any size. */
     struct principal principal;
-    struct toll toll;
+    struct rate_use rate_use;
 
     struct audit audit;
     struct reply reply;

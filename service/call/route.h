@@ -78,5 +78,7 @@ struct route {
      * by its own allowance. The door is spared only a request for which neither has room. */
     bool finishes_claims;
 
-    const struct method *method; /* Set by the route table, where there is no door. */
+    /* Set by the route table, where there is no door. A door gives it for a method that is in no
+     * table. */
+    const struct method *method;
 };

@@ -27,7 +27,8 @@ struct service {
     struct upkeep upkeep;
     atomic_bool draining;
 
-    /* NULL without a proxy. The tenant of its entries, and whether it could replay a result. */
-    const char *proxy_tenant;
-    bool (*proxy_can_replay)(struct bytes result);
+    /* May be NULL. A handler that replays a method's results itself says what is wrong with one
+     * that a person gives, in a static sentence, or returns NULL. */
+    const char *(*check_result)(const struct service *service, const char *tenant,
+                                struct bytes method, struct bytes result);
 };

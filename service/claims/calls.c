@@ -87,18 +87,18 @@ static bool take_payload(struct pending *pending)
 }
 
 /* A resolve is final, so a slip in it must not leave every retry without an answer. */
-static bool check_proxy_result(struct call *call, const struct attempt *attempt)
+static bool check_resolved_result(struct call *call, const struct attempt *attempt)
 {
     const struct service *service = call_service(call);
     const struct claim_request *request = &attempt->request;
     if (request->op != OP_RESOLVE || !request->payload.data || request->omits_result ||
-        !service->proxy_tenant || strcmp(service->proxy_tenant, attempt->tenant) != 0 ||
-        !bytes_equal(attempt->given.method, bytes_from("proxy")) ||
-        service->proxy_can_replay(request->payload))
+        !service->check_result)
         return true;
-    outcome_refuse_field(&call->outcome, "result", "invalid_type",
-                         "The result of a proxy entry is {status, headers, body}, with a status "
-                         "from 200 to 999 as a number.");
+    const char *fault =
+        service->check_result(service, attempt->tenant, attempt->given.method, request->payload);
+    if (!fault)
+        return true;
+    outcome_refuse_field(&call->outcome, "result", "invalid_type", fault);
     return false;
 }
 
@@ -184,7 +184,7 @@ void claims_start(struct call *call)
     take_options(call, attempt);
     take_token(pending);
     if (!take_fingerprint(call, attempt) || !take_payload(pending) ||
-        !check_proxy_result(call, attempt)) {
+        !check_resolved_result(call, attempt)) {
         discard(pending);
         return;
     }

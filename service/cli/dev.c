@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "cli/client/endpoint.h"
 #include "cli/postgres.h"
-#include "proxy/proxy.h"
+#include "cli/replica.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -169,7 +169,7 @@ static char *serve_from(struct settings settings, const char *data_dir, const ch
         (error = storage_hand_over(&storage)))
         return error;
     struct announcement announcement = {data_dir, token_path, link_token.data, -1};
-    error = proxy_serve(&settings, storage.vault, announce, &announcement);
+    error = replica_run(&settings, storage.vault, announce, &announcement);
     if (announcement.lock >= 0)
         close(announcement.lock);
     return error;
@@ -186,7 +186,7 @@ char *command_dev(struct settings *settings, const char *argument)
         return memory_format("cannot use %s: %s", data_dir,
                              errno == EWOULDBLOCK ? "another `semel dev` is running there"
                                                   : strerror(errno));
-    server_block_signals();
+    replica_block_signals();
     struct postgres postgres;
     char *error = postgres_start(&postgres, settings, data_dir);
     if (!error)

@@ -11,6 +11,8 @@ core_sources += files(
   'options.c',
   'output.c',
   'postgres.c',
+  'replica.c',
   'serve.c',
+  'service.c',
   'table.c',
 )

@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 
-#include "proxy/proxy.h"
+#include "cli/replica.h"
 
 char *command_serve(struct settings *settings, const char *argument)
 {
@@ -9,6 +9,6 @@ char *command_serve(struct settings *settings, const char *argument)
     char *error = storage_unlock(&storage, settings);
     if (error || (error = storage_hand_over(&storage)))
         return error;
-    server_block_signals();
-    return proxy_serve(settings, storage.vault, NULL, NULL);
+    replica_block_signals();
+    return replica_run(settings, storage.vault, NULL, NULL);
 }

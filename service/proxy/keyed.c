@@ -1,21 +1,18 @@
 #include "proxy/keyed.h"
 
-#include "base/encoding.h"
 #include "base/instant.h"
 #include "base/log.h"
-#include "base/metrics.h"
+#include "call/owner.h"
 #include "claims/calls.h"
 #include "claims/view.h"
 #include "proxy/comparison.h"
+#include "proxy/key.h"
+#include "proxy/replay.h"
+#include "proxy/reuse.h"
 
-#include <poll.h>
 #include <sys/param.h>
 
 #define PERSIST_MS (60 * MINUTE_MS)
-
-enum {
-    RETRY_PAUSE_MS = 250
-};
 
 /* What the entry is to be told. */
 enum settlement {
@@ -27,68 +24,107 @@ enum settlement {
 };
 
 struct keyed {
-    struct ticket ticket; /* First, so that a pointer to it is one to the whole. */
-    struct passage *passage;
-    struct loop_task verdict;
-    struct optional_digest token;
-    struct buffer holder;
-    struct buffer result;
+    struct local_holder holder; /* First, so that a pointer to it is one to the whole. */
+    struct proxy_request *request;
+    struct reuse reuse;
+    struct job job;
+    struct loop_task next;    /* What the loop does once the job or the holder has news. */
+    struct loop_task delayed; /* The settlement waits for the database. */
+    enum verdict verdict;
+    struct buffer entry_key;
+    struct buffer holder_name;
+    struct buffer result; /* Or the error. */
     enum settlement settlement;
-    bool is_out;       /* The ticket is with another thread. */
-    bool is_settling;  /* And it carries the settlement. */
-    bool may_be_held;  /* The claim was written, though perhaps not committed. */
-    int64_t next_at;   /* Of the next renewal or try. */
-    int64_t failed_at; /* When the settlement first failed. */
+    int64_t deadline; /* 0 until it is forwarded. */
 };
 
-static void reveal(struct passage *passage)
+static void reveal(struct proxy_request *request)
 {
-    if (!passage->is_held)
+    if (!request->is_held)
         return;
-    passage->is_held = false;
-    passage_resume(passage);
+    request->is_held = false;
+    http_resume(&request->http);
 }
 
 static void finish(struct keyed *keyed)
 {
-    struct passage *passage = keyed->passage;
-    attempt_free(&keyed->ticket.attempt);
-    buffer_free(&keyed->holder);
+    struct proxy_request *request = keyed->request;
+    local_holder_free(&keyed->holder);
+    reuse_free(&keyed->reuse);
+    buffer_free(&keyed->entry_key);
+    buffer_free(&keyed->holder_name);
     buffer_free(&keyed->result);
     free(keyed);
-    passage->keyed = NULL;
-    size_t held = passage->message.body.capacity + passage->transfer.answer.body.capacity;
-    passage_charge(passage, MIN(passage->charge.bytes, held), PACE_CLIENT);
-    reveal(passage);
-    passage_release(passage);
+    request->keyed = NULL;
+    if (request->key && !transfer_is_running(&request->transfer))
+        buffer_free(&request->message.body);
+    size_t held = request->message.body.capacity + request->transfer.answer.body.capacity;
+    http_charge(&request->http, MIN(request->http.charge.bytes, held), PACE_CLIENT);
+    reveal(request);
+    proxy_release(request);
 }
 
-static void hand_back(struct ticket *ticket)
+/* From any thread. */
+static void hand_back(struct keyed *keyed, void (*next)(struct loop_task *task))
 {
-    struct keyed *keyed = (struct keyed *)ticket;
-    loop_queue_push(&keyed->passage->proxy->queue, &keyed->verdict);
+    keyed->next.run = next;
+    loop_queue_push(&keyed->request->http.loop->queue, &keyed->next);
 }
 
-static void submit(struct keyed *keyed, struct claim_request request)
+static void end_settled(struct loop_task *task)
 {
-    struct ticket *ticket = &keyed->ticket;
-    request.token = keyed->token;
-    ticket->attempt.request = request;
-    ticket->attempt.decision = (struct decision){VERDICT_UNDECIDED};
-    ticket->contended_at = 0;
-    batcher_submit_all(keyed->passage->proxy->service, &ticket, 1);
+    struct keyed *keyed = OWNER_OF(task, struct keyed, next);
+    if (verdict_problem(keyed->verdict))
+        keyed->request->event = "unsettled";
+    if (keyed->verdict == VERDICT_UNAVAILABLE)
+        log_event("proxy_unsettled", keyed->request->entry_id);
+    finish(keyed);
 }
 
-static void send_settlement(struct keyed *keyed)
+static void on_settled(struct local_holder *holder, enum verdict verdict)
 {
-    struct claim_request request = {OP_PUT, .payload = buffer_bytes(&keyed->result),
-                                    .omits_result = keyed->settlement == SETTLE_OMIT};
-    if (keyed->settlement == SETTLE_FREE)
-        request = (struct claim_request){OP_RELEASE};
-    if (keyed->settlement == SETTLE_UNKNOWN)
-        request = (struct claim_request){OP_HEARTBEAT, .ends_lease = true};
-    keyed->is_out = keyed->is_settling = true;
-    submit(keyed, request);
+    ((struct keyed *)holder)->verdict = verdict;
+    hand_back((struct keyed *)holder, end_settled);
+}
+
+/* The caller does not wait for a database that has failed. */
+static void reveal_unsettled(struct loop_task *task)
+{
+    struct proxy_request *request = OWNER_OF(task, struct keyed, delayed)->request;
+    request->event = "unsettled";
+    reveal(request);
+}
+
+static void on_delayed(struct local_holder *holder)
+{
+    struct keyed *keyed = (struct keyed *)holder;
+    keyed->delayed.run = reveal_unsettled;
+    loop_queue_push(&keyed->request->http.loop->queue, &keyed->delayed);
+}
+
+static void release(struct reuse *reuse)
+{
+    local_holder_finish(&OWNER_OF(reuse, struct keyed, reuse)->holder,
+                        (struct claim_request){OP_RELEASE}, NO_BYTES, PERSIST_MS);
+}
+
+static void write_error(struct buffer *out, const struct transfer *transfer)
+{
+    static const char *const errors[] = {
+        [ENDING_BROKEN] = "The connection to the upstream broke before its answer was whole.",
+        [ENDING_SILENT] = "The upstream was silent for --proxy-timeout-ms.",
+        [ENDING_OVERDUE] = "The upstream did not finish within --proxy-max-call-ms.",
+    };
+    if (transfer->has_head)
+        buffer_format(out, "The upstream answered %d.", transfer->answer.status);
+    if (transfer->ending > ENDING_NEVER_SENT)
+        buffer_format(out, "%s%s", out->size ? " " : "", errors[transfer->ending]);
+}
+
+static bool is_whole_and_small(const struct proxy_request *request)
+{
+    return request->transfer.ending == ENDING_COMPLETE &&
+           request->transfer.answer.body.size <= (size_t)request->plan->settings->max_result_bytes;
 }
 
 static void settle(struct keyed *keyed, enum settlement settlement)
@@ -97,190 +133,147 @@ static void settle(struct keyed *keyed, enum settlement settlement)
                                          [SETTLE_OMIT] = "omitted",
                                          [SETTLE_FREE] = "freed",
                                          [SETTLE_UNKNOWN] = "unknown"};
-    const struct answer *answer = &keyed->passage->transfer.answer;
+    struct proxy_request *request = keyed->request;
+    const struct answer *answer = &request->transfer.answer;
+    struct buffer *result = &keyed->result;
     keyed->settlement = settlement;
-    keyed->passage->event = events[settlement];
-    if (settlement == SETTLE_STORE)
-        answer_write(&keyed->result, answer);
-    if (settlement == SETTLE_OMIT)
-        answer_write_status(&keyed->result, answer);
-    if (!keyed->is_out)
-        send_settlement(keyed);
+    request->event = events[settlement];
+    if (settlement == SETTLE_UNKNOWN) {
+        write_error(result, &request->transfer);
+        local_holder_finish(&keyed->holder, (struct claim_request){OP_FAIL}, buffer_bytes(result),
+                            PERSIST_MS);
+    } else if (settlement != SETTLE_FREE) {
+        if (settlement == SETTLE_OMIT || request->plan->sender)
+            answer_write_status(result, answer);
+        else
+            answer_write(result, answer);
+        local_holder_finish(&keyed->holder,
+                            (struct claim_request){OP_PUT, .payload = buffer_bytes(result),
+                                                   .omits_result = settlement == SETTLE_OMIT},
+                            NO_BYTES, PERSIST_MS);
+    } else if (answer->status / 100 == 3 && is_whole_and_small(request) && !request->plan->sender) {
+        answer_write(result, answer);
+        reuse_keep_redirect(&keyed->reuse, buffer_bytes(result), release);
+    } else {
+        release(&keyed->reuse);
+    }
 }
 
 /* For a transfer that has ended, or whose answer is too large to wait for. */
-static enum settlement settlement_of(const struct passage *passage)
+static enum settlement settlement_of(const struct proxy_request *request)
 {
-    const struct transfer *transfer = &passage->transfer;
-    const struct plan *plan = &passage->proxy->plan;
+    const struct transfer *transfer = &request->transfer;
     int status = transfer->answer.status;
-    if (transfer->ending == ENDING_NEVER_SENT || (status < STATUS_END && plan->frees[status]))
+    if (transfer->ending == ENDING_NEVER_SENT ||
+        (status < STATUS_END && request->plan->frees[status]))
         return SETTLE_FREE;
-    /* A gateway behind us says with these that it does not know either. */
-    if (transfer->ending > ENDING_COMPLETE || (status >= 502 && status <= 504))
+    /* A gateway, or a framework whose handler has timed out, does not know either. */
+    if (!transfer->has_head || status == 408 || (status >= 502 && status <= 504))
         return SETTLE_UNKNOWN;
-    return transfer->ending &&
-                   transfer->answer.body.size <= (size_t)plan->settings->max_result_bytes
-               ? SETTLE_STORE
-               : SETTLE_OMIT;
+    if (request->plan->sender || is_whole_and_small(request))
+        return SETTLE_STORE;
+    return transfer->ending > ENDING_COMPLETE ? SETTLE_UNKNOWN : SETTLE_OMIT;
 }
 
 static void on_upstream(struct transfer *transfer)
 {
-    struct passage *passage = PASSAGE_OF(transfer, transfer);
-    struct keyed *keyed = passage->keyed;
-    if (!passage->is_held)
-        passage_resume(passage);
+    struct proxy_request *request = OWNER_OF(transfer, struct proxy_request, transfer);
+    struct keyed *keyed = request->keyed;
+    if (!request->is_held && http_has_connection(&request->http))
+        http_resume(&request->http);
     if (!keyed || keyed->settlement)
         return;
-    size_t cap = (size_t)passage->proxy->plan.settings->max_result_bytes;
-    if (!transfer->ending && (!transfer->is_full || passage_widen_window(passage, cap)))
+    size_t cap = (size_t)request->plan->settings->max_result_bytes;
+    if (!transfer->ending && (!transfer->is_full || proxy_widen_window(request, cap)))
         return;
-    enum settlement settlement = settlement_of(passage);
+    enum settlement settlement = settlement_of(request);
     if (transfer->ending > ENDING_NEVER_SENT && settlement == SETTLE_FREE)
-        passage_refuse(passage, &problem_upstream_failed,
-                       "The upstream did nothing, and its answer broke off. The key is free.");
+        http_refuse(&request->http, &problem_upstream_failed,
+                    "The upstream did nothing, and its answer broke off. The key is free.");
     if (transfer->ending > ENDING_COMPLETE)
-        passage_refuse_for_upstream(passage);
+        proxy_refuse_for_upstream(request);
     settle(keyed, settlement);
-}
-
-static void replay(struct passage *passage, const struct attempt *attempt)
-{
-    struct bytes result = attempt_payload(attempt);
-    passage->event = "replayed";
-    if (result.size > UNCOUNTED_BYTES && !passage_charge(passage, result.size, PACE_CLIENT))
-        passage_refuse(passage, &problem_unavailable,
-                       "Too many large answers are in progress. Send it again.");
-    else if (!answer_read(result, &passage->transfer.answer) ||
-             attempt->decision.entry.result == RESULT_OMITTED)
-        passage_refuse(passage, &problem_result_omitted, NULL);
-    passage->is_own_answer = true;
-}
-
-static const char *explain(enum verdict verdict)
-{
-    if (verdict == VERDICT_KEY_REUSE)
-        return "This key was already used for another request, or with other credentials.";
-    if (verdict == VERDICT_OUTCOME_UNKNOWN)
-        return "The first request with this key got no answer, and may have taken effect. It is "
-               "not sent again until an operator has resolved it.";
-    return NULL;
-}
-
-static void on_claimed(struct keyed *keyed)
-{
-    struct passage *passage = keyed->passage;
-    struct proxy *proxy = passage->proxy;
-    enum verdict verdict = keyed->ticket.attempt.decision.verdict;
-    keyed->ticket.wait_ms = 0;
-    if (verdict == VERDICT_CLAIMED) {
-        passage_charge(passage, MIN(passage->charge.bytes, passage->message.body.size),
-                       PACE_SERVICE);
-        keyed->next_at = monotonic_ms() + proxy->plan.lease_ms / 3;
-        transfer_start(&passage->transfer, &proxy->upstream, &passage->message, on_upstream);
-        return;
-    }
-    buffer_free(&passage->message.body);
-    passage_charge(passage, 0, PACE_SERVICE);
-    if (verdict == VERDICT_REPLAY)
-        replay(passage, &keyed->ticket.attempt);
-    else
-        passage_refuse(passage, verdict_problem(verdict), explain(verdict));
-    /* A claim that did commit would otherwise lapse, and wait for a person though nothing was sent.
-     */
-    if (verdict == VERDICT_UNAVAILABLE && keyed->may_be_held) {
-        reveal(passage);
-        settle(keyed, SETTLE_FREE);
-    } else {
-        finish(keyed);
-    }
-}
-
-/* The caller does not wait for a database that has failed. */
-static void on_settlement_failed(struct keyed *keyed)
-{
-    const struct proxy *proxy = keyed->passage->proxy;
-    int64_t now = monotonic_ms();
-    if (!keyed->failed_at)
-        keyed->failed_at = now;
-    keyed->next_at = now + RETRY_PAUSE_MS;
-    reveal(keyed->passage);
-    bool must_stop = proxy->drain_until && now > proxy->drain_until &&
-                     now - keyed->failed_at > proxy->plan.settings->drain_ms;
-    if (must_stop || now - keyed->failed_at > PERSIST_MS) {
-        log_event("proxy_unsettled", keyed->passage->entry_id);
-        finish(keyed);
-    }
-}
-
-static void on_verdict(struct loop_task *task)
-{
-    struct keyed *keyed = (struct keyed *)((char *)task - offsetof(struct keyed, verdict));
-    const struct attempt *attempt = &keyed->ticket.attempt;
-    keyed->is_out = false;
-    metrics_record(METRIC_CLAIMS, claim_op_names[attempt->request.op],
-                   verdict_event(attempt->decision.verdict), 1);
-    if (keyed->is_settling && verdict_problem(attempt->decision.verdict))
-        keyed->passage->event = "unsettled";
-    if (attempt->request.op == OP_CLAIM)
-        on_claimed(keyed);
-    else if (keyed->is_settling && attempt->decision.verdict == VERDICT_UNAVAILABLE)
-        on_settlement_failed(keyed);
-    else if (keyed->is_settling)
-        finish(keyed);
-    else if (keyed->settlement)
-        send_settlement(keyed);
 }
 
 void keyed_check(struct keyed *keyed, int64_t now)
 {
-    if (keyed->passage->transfer.is_full && !keyed->settlement)
-        on_upstream(&keyed->passage->transfer);
-    if (keyed->is_out || now < keyed->next_at)
+    struct transfer *transfer = &keyed->request->transfer;
+    if (keyed->settlement || !keyed->deadline)
         return;
-    if (keyed->settlement) {
-        send_settlement(keyed);
-        return;
+    if (now > keyed->deadline)
+        transfer_stop(transfer, ENDING_OVERDUE);
+    else if (transfer->is_full)
+        on_upstream(transfer);
+}
+
+static void forward(struct keyed *keyed)
+{
+    struct proxy_request *request = keyed->request;
+    http_charge(&request->http, MIN(request->http.charge.bytes, request->message.body.size),
+                PACE_SERVICE);
+    keyed->deadline = monotonic_ms() + request->plan->settings->proxy_max_call_ms;
+    transfer_start(&request->transfer, &proxy_loop_of(request)->upstream, &request->message,
+                   on_upstream);
+}
+
+static void follow_verdict(struct loop_task *task)
+{
+    struct keyed *keyed = OWNER_OF(task, struct keyed, next);
+    struct proxy_request *request = keyed->request;
+    const struct attempt *attempt = &keyed->holder.ticket.attempt;
+    if (keyed->verdict == VERDICT_CLAIMED) {
+        forward(keyed);
+    } else if (keyed->verdict == VERDICT_KEY_REUSE) {
+        reuse_judge(&keyed->reuse);
+    } else if (keyed->verdict == VERDICT_UNAVAILABLE) {
+        /* A claim that did commit would lapse, and wait for a person though nothing was sent. */
+        replay_refusal(request, attempt);
+        buffer_free(&request->message.body);
+        http_charge(&request->http, 0, PACE_SERVICE);
+        reveal(request);
+        release(&keyed->reuse);
+    } else {
+        if (keyed->verdict == VERDICT_REPLAY)
+            replay_entry(request, attempt);
+        else
+            replay_refusal(request, attempt);
+        finish(keyed);
     }
-    keyed->next_at = now + keyed->passage->proxy->plan.lease_ms / 3;
-    keyed->is_out = true;
-    submit(keyed, (struct claim_request){OP_HEARTBEAT});
+}
+
+static void on_claimed(struct local_holder *holder, enum verdict verdict)
+{
+    ((struct keyed *)holder)->verdict = verdict;
+    hand_back((struct keyed *)holder, follow_verdict);
 }
 
 /* The connection is suspended, so its socket stays open meanwhile. */
 static bool is_abandoned(struct ticket *ticket)
 {
-    const struct passage *passage = ((struct keyed *)ticket)->passage;
-    return passage->proxy->service->draining ||
-           poll(&(struct pollfd){passage->connection->socket, POLLRDHUP, 0}, 1, 0) > 0;
+    const struct proxy_request *request = ((struct keyed *)ticket)->request;
+    return request->service->draining || http_client_has_left(&request->http);
 }
 
-static void note_decision(struct ticket *ticket)
+static void claim(struct reuse *reuse, struct optional_digest fingerprint, int64_t fence)
 {
-    ((struct keyed *)ticket)->may_be_held |= ticket->attempt.decision.writes;
+    const struct plan *plan = reuse->request->plan;
+    local_holder_claim(&OWNER_OF(reuse, struct keyed, reuse)->holder,
+                       (struct claim_request){OP_CLAIM, fingerprint, .ttl_ms = plan->ttl_ms,
+                                              .lease_ms = plan->lease_ms, .hold = plan->holds,
+                                              .fence = fence},
+                       plan->wait_ms);
 }
 
-static void claim(struct job *job, struct db *unused)
+static void on_answered(struct reuse *reuse)
 {
-    (void)unused;
-    struct keyed *keyed = (struct keyed *)job;
-    const struct passage *passage = keyed->passage;
-    const struct plan *plan = &passage->proxy->plan;
-    struct digest fingerprint = comparison_hash(passage->proxy->service->vault, plan,
-                                                &keyed->ticket.attempt.key, &passage->message);
-    submit(keyed, (struct claim_request){OP_CLAIM,
-                                         {true, fingerprint},
-                                         .ttl_ms = plan->ttl_ms,
-                                         .lease_ms = plan->lease_ms,
-                                         .hold = plan->holds});
+    finish(OWNER_OF(reuse, struct keyed, reuse));
 }
 
 /* The query is left out, since it often holds a secret. */
-static void write_holder(struct buffer *out, const struct message *message)
+static void write_holder_name(struct buffer *out, const struct message *message)
 {
     buffer_format(out, "%.32s ", message->verb);
-    for (const char *at = message->target.data;
+    for (const char *at = message->target;
          *at && *at != '?' && out->size + strlen("%00") <= IDENTIFIER_LIMIT; at++) {
         if ((unsigned char)*at < 0x80)
             buffer_char(out, *at);
@@ -289,52 +282,89 @@ static void write_holder(struct buffer *out, const struct message *message)
     }
 }
 
-static struct keyed *keyed_new(struct passage *passage)
+/* All that reads the body. For any thread. */
+static void identify(struct keyed *keyed)
 {
-    const struct plan *plan = &passage->proxy->plan;
-    const struct vault *vault = passage->proxy->service->vault;
-    const char *header = plan->settings->proxy_actor_header;
-    const char *actor = header ? lines_get(&passage->message.lines, header) : "proxy";
-    struct keyed *keyed = memory_new(sizeof *keyed);
-    *keyed = (struct keyed){
-        {.wait_ms = plan->settings->proxy_wait_ms, is_abandoned, note_decision, hand_back},
-        passage,
-        {.run = on_verdict},
-        .token.present = true,
-    };
-    random_fill(&keyed->token.value, sizeof keyed->token.value);
-    write_holder(&keyed->holder, &passage->message);
-    struct attempt *attempt = &keyed->ticket.attempt;
-    attempt->given = (struct label){.method = bytes_from("proxy"),
-                                    .actor = bytes_from(actor),
-                                    .key = bytes_from(passage->key),
-                                    .holder = buffer_bytes(&keyed->holder)};
+    struct proxy_request *request = keyed->request;
+    const struct plan *plan = request->plan;
+    const struct vault *vault = request->service->vault;
+    if (!request->key)
+        key_read_body(request);
+    if (!request->key || request->http.refusal)
+        return;
+    if (plan->sender)
+        comparison_write_delivery(&keyed->entry_key, vault, plan, request->key, &request->message);
+    write_holder_name(&keyed->holder_name, &request->message);
+    struct ticket *ticket = &keyed->holder.ticket;
+    const char *actor = key_actor(request);
+    ticket->attempt.given =
+        (struct label){.method = bytes_from("proxy"),
+                       .actor = bytes_from(actor),
+                       .key = bytes_from(plan->sender ? keyed->entry_key.data : request->key),
+                       .holder = buffer_bytes(&keyed->holder_name)};
     const struct digest account = vault_hash_account(vault, plan->tenant, actor);
-    attempt_identify(attempt, vault, plan->tenant, &account);
-    memcpy(passage->entry_id, view_entry_id(&attempt->key).text, sizeof passage->entry_id);
-    return keyed;
+    attempt_identify(&ticket->attempt, vault, plan->tenant, &account);
+    keyed->reuse.owner = ticket->job.owner = owner_of(plan->tenant, &account);
+    memcpy(request->entry_id, view_entry_id(&ticket->attempt.key).text, sizeof request->entry_id);
+    if (!plan->sender)
+        keyed->reuse.fingerprint =
+            comparison_fingerprint(vault, plan, &ticket->attempt.key, &request->message);
+    if (request->message.body.size > SMALL_BYTES)
+        reuse_prepare(&keyed->reuse);
 }
 
-void keyed_start(struct passage *passage)
+static void begin(struct loop_task *task)
 {
-    struct message *message = &passage->message;
-    bool is_large = message->body.size > UNCOUNTED_BYTES;
+    struct keyed *keyed = OWNER_OF(task, struct keyed, next);
+    struct proxy_request *request = keyed->request;
+    if (!request->key || request->http.refusal) {
+        finish(keyed);
+        return;
+    }
+    /* The answer may be one that is not kept, so its caller gets one timeout more in a drain. */
+    request->http.extra_drain_ms = request->plan->settings->proxy_timeout_ms;
+    http_suspend(&request->http);
+    if (request->plan->sender)
+        reuse_find_delivery(&keyed->reuse);
+    else
+        claim(&keyed->reuse, (struct optional_digest){true, keyed->reuse.fingerprint}, 0);
+}
+
+static void identify_on_worker(struct job *job, struct db *unused)
+{
+    (void)unused;
+    struct keyed *keyed = OWNER_OF(job, struct keyed, job);
+    identify(keyed);
+    hand_back(keyed, begin);
+}
+
+void keyed_start(struct proxy_request *request)
+{
+    struct message *message = &request->message;
+    bool is_large = message->body.size > SMALL_BYTES;
     if (message->length == UNKNOWN_LENGTH)
         message->length = (int64_t)message->body.size;
     if (is_large &&
-        !passage_charge(passage, message->body.size + comparison_cost(message), PACE_SERVICE)) {
-        passage_refuse(passage, &problem_unavailable,
-                       "Too many large requests are in progress. Send it again.");
+        !http_charge(&request->http, message->body.size + comparison_cost(message), PACE_SERVICE)) {
+        http_refuse_for_room(&request->http);
         return;
     }
-    struct keyed *keyed = passage->keyed = keyed_new(passage);
-    passage->is_held = keyed->is_out = true;
-    passage_suspend(passage);
-    keyed->ticket.job.run = claim;
+    struct keyed *keyed = request->keyed = memory_new(sizeof *keyed);
+    *keyed = (struct keyed){
+        {{.abandoned = is_abandoned}, request->service, on_claimed, on_delayed, on_settled},
+        request,
+        {request, &keyed->holder.ticket.attempt, .on_answered = on_answered, .on_claim = claim},
+        {identify_on_worker, owner_of(request->plan->tenant, NULL)},
+    };
+    request->is_held = true;
     if (!is_large) {
-        claim(&keyed->ticket.job, NULL);
-    } else if (!lane_submit(passage->proxy->service->lanes[LANE_PARSING], &keyed->ticket.job)) {
-        keyed->ticket.attempt.decision.verdict = VERDICT_UNAVAILABLE;
-        hand_back(&keyed->ticket);
+        identify(keyed);
+        begin(&keyed->next);
+        return;
+    }
+    http_suspend(&request->http);
+    if (!lane_submit(request->service->lanes[LANE_PARSING], &keyed->job)) {
+        http_refuse(&request->http, &problem_unavailable, NULL);
+        hand_back(keyed, begin);
     }
 }

@@ -2,10 +2,11 @@
  * the answer. */
 #pragma once
 
-#include "proxy/passage.h"
+#include "proxy/request.h"
 
-/* For a request that has come whole. */
-void keyed_start(struct passage *passage);
+/* For a request that has come whole, and may have a key. Once it is no longer held it has a
+ * refusal or an answer, or else no key. */
+void keyed_start(struct proxy_request *request);
 
-/* Renews the lease, and tries again what the database has failed. Call it now and then. */
+/* Holds the call to its deadline. Call it now and then. */
 void keyed_check(struct keyed *keyed, int64_t now);

@@ -1,6 +1,5 @@
 #include "proxy/lines.h"
 
-#include <ctype.h>
 #include <strings.h>
 
 enum {
@@ -19,24 +18,6 @@ static bool is_hop_by_hop(const char *name)
     return false;
 }
 
-static struct bytes trimmed(struct bytes text)
-{
-    while (text.size && (text.data[0] == ' ' || text.data[0] == '\t'))
-        text = (struct bytes){text.data + 1, text.size - 1};
-    while (text.size && (text.data[text.size - 1] == ' ' || text.data[text.size - 1] == '\t'))
-        text.size--;
-    return text;
-}
-
-bool is_token(struct bytes text)
-{
-    for (size_t i = 0; i < text.size; i++)
-        if (!isalnum((unsigned char)text.data[i]) &&
-            (!text.data[i] || !strchr("!#$%&'*+-.^_`|~", text.data[i])))
-            return false;
-    return text.size > 0;
-}
-
 /* libcurl would send a line break as it is. */
 static bool is_value(struct bytes text)
 {
@@ -44,26 +25,6 @@ static bool is_value(struct bytes text)
         if (text.data[i] == '\r' || text.data[i] == '\n' || !text.data[i])
             return false;
     return true;
-}
-
-bool list_next_item(const char **list, struct bytes *item)
-{
-    if (!*list)
-        return false;
-    *list += strspn(*list, ", \t");
-    size_t size = strcspn(*list, ",");
-    *item = trimmed((struct bytes){*list, size});
-    *list += size;
-    return size > 0;
-}
-
-bool list_has_item(const char *list, const char *name)
-{
-    size_t size = strlen(name);
-    for (struct bytes item; list_next_item(&list, &item);)
-        if (item.size == size && !strncasecmp(item.data, name, size))
-            return true;
-    return false;
 }
 
 bool lines_next(const struct lines *lines, struct line *line)
@@ -82,21 +43,26 @@ bool line_is(const struct line *line, const char *name)
 
 bool lines_add(struct lines *lines, struct bytes name, struct bytes value)
 {
-    if (!is_token(name) || !is_value(value))
+    if (!header_is_token(name) || !is_value(value))
         return false;
     buffer_add(&lines->text, name);
     buffer_char(&lines->text, '\0');
-    buffer_add(&lines->text, trimmed(value));
+    buffer_add(&lines->text, header_trim(value));
     buffer_char(&lines->text, '\0');
     lines->count++;
     return true;
+}
+
+void lines_add_text(struct lines *lines, const char *name, const char *value)
+{
+    lines_add(lines, bytes_from(name), bytes_from(value));
 }
 
 bool lines_continue(struct lines *lines, struct bytes value)
 {
     if (!lines->count || !is_value(value))
         return false;
-    value = trimmed(value);
+    value = header_trim(value);
     buffer_truncate(&lines->text, lines->text.size - 1);
     if (value.size && lines->text.data[lines->text.size - 1])
         buffer_char(&lines->text, ' ');
@@ -126,6 +92,41 @@ size_t lines_count(const struct lines *lines, const char *name)
     return count;
 }
 
+struct bytes lines_media_type(const struct lines *lines)
+{
+    const char *type = lines_get(lines, "Content-Type");
+    return type ? (struct bytes){type, strcspn(type, "; \t")} : NO_BYTES;
+}
+
+bool lines_have_json_type(const struct lines *lines)
+{
+    struct bytes type = lines_media_type(lines);
+    size_t size = strlen("+json");
+    if (type.size <= size)
+        return false;
+    const struct bytes end = {type.data + type.size - size, size};
+    return header_is(end, "+json") || header_is(end, "/json");
+}
+
+static void drop(struct lines *lines, const char *names, bool hop_by_hop_too)
+{
+    struct lines kept = {0};
+    for (struct line line = {0}; lines_next(lines, &line);) {
+        if (!(hop_by_hop_too && is_hop_by_hop(line.name)) && !header_has_item(names, line.name)) {
+            const char *end = strchr(line.value, '\0') + 1;
+            buffer_add(&kept.text, (struct bytes){line.name, (size_t)(end - line.name)});
+            kept.count++;
+        }
+    }
+    lines_free(lines);
+    *lines = kept;
+}
+
+void lines_remove(struct lines *lines, const char *names)
+{
+    drop(lines, names, false);
+}
+
 bool lines_keep_end_to_end(struct lines *lines)
 {
     auto_buffer dropped = {0};
@@ -139,16 +140,7 @@ bool lines_keep_end_to_end(struct lines *lines)
     bool fits = dropped.size <= 1 + CONNECTION_LIMIT;
     if (!fits)
         buffer_truncate(&dropped, 1 + CONNECTION_LIMIT);
-    struct lines kept = {0};
-    for (struct line line = {0}; lines_next(lines, &line);) {
-        if (!is_hop_by_hop(line.name) && !list_has_item(dropped.data, line.name)) {
-            const char *end = strchr(line.value, '\0') + 1;
-            buffer_add(&kept.text, (struct bytes){line.name, (size_t)(end - line.name)});
-            kept.count++;
-        }
-    }
-    lines_free(lines);
-    *lines = kept;
+    drop(lines, dropped.data, true);
     return fits;
 }
 

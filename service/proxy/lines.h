@@ -1,7 +1,7 @@
 /* The header lines of a message, in their order, and RFC 9110's rules for passing them on. */
 #pragma once
 
-#include "base/buffer.h"
+#include "server/fields.h"
 
 enum {
     HEAD_LIMIT = 68 << 10, /* 64 kB of headers, and room for the first line. */
@@ -25,6 +25,10 @@ bool line_is(const struct line *line, const char *name);
 
 /* Trims the value. False, with nothing added, for what cannot be a header line. */
 bool lines_add(struct lines *lines, struct bytes name, struct bytes value);
+void lines_add_text(struct lines *lines, const char *name, const char *value);
+
+/* Drops every line that has one of these names, with commas between. */
+void lines_remove(struct lines *lines, const char *names);
 
 /* Continues the last line, for one that was folded. False if there is none. */
 bool lines_continue(struct lines *lines, struct bytes value);
@@ -34,13 +38,11 @@ bool lines_are_within_limits(const struct lines *lines);
 const char *lines_get(const struct lines *lines, const char *name);
 size_t lines_count(const struct lines *lines, const char *name);
 
+/* Content-Type without its parameters. Absent if there is none. */
+struct bytes lines_media_type(const struct lines *lines);
+bool lines_have_json_type(const struct lines *lines);
+
 /* Drops the lines that are about one connection or its framing, Content-Length included.
  * False if Connection is longer than 1 kB, and then only that much of it counts. */
 bool lines_keep_end_to_end(struct lines *lines);
 void lines_free(struct lines *lines);
-
-bool is_token(struct bytes text);
-
-/* Takes the next item, trimmed, off a list with commas. The list may be NULL. */
-bool list_next_item(const char **list, struct bytes *item);
-bool list_has_item(const char *list, const char *name);

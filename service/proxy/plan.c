@@ -1,13 +1,23 @@
 #include "proxy/plan.h"
 
 #include "base/form.h"
-#include "proxy/lines.h"
+#include "base/instant.h"
 
 #include <ctype.h>
 #include <curl/curl.h>
 #include <sys/param.h>
 
+/* Those that invite the same request again. */
+#define RETRY_STATUSES "307,308,401,407,421,425,429"
+
+/* A sender repeats a delivery until it gets a 2xx, and Stripe's can be resent for 30 days. The
+ * statuses that are left out say that the outcome is unknown. */
+#define WEBHOOK_RETRY_STATUSES "300-407,409-501,505-999"
+#define WEBHOOK_TTL_MS (31 * DAY_MS)
+
 enum {
+    /* So that a forgery, while the API refuses it, does not turn the real delivery away. */
+    WEBHOOK_WAIT_MS = 10000,
     /* The lease says only how soon a dead replica's keys show, since a live one renews it. */
     LEASE_SHORTEST_MS = 2000,
     LEASE_LONGEST_MS = 10000,
@@ -48,7 +58,7 @@ static bool take_status(struct bytes *text, int *status)
 
 static bool read_statuses(const char *list, bool *statuses)
 {
-    for (struct bytes item; list_next_item(&list, &item);) {
+    for (struct bytes item; header_next_item(&list, &item);) {
         int first;
         if (!take_status(&item, &first))
             return false;
@@ -68,39 +78,98 @@ static bool read_statuses(const char *list, bool *statuses)
 
 static bool are_names(const char *list)
 {
-    for (struct bytes item; list_next_item(&list, &item);)
-        if (!is_token(item))
+    for (struct bytes item; header_next_item(&list, &item);)
+        if (!header_is_token(item))
             return false;
     return true;
 }
 
-char *plan_read(const struct settings *settings, struct plan *out)
+static bool is_pointer(struct bytes text)
 {
-    static const struct field tenant = {"tenant", &field_key, .max = ACTOR_LIMIT};
+    auto_buffer token = {0};
+    bool is_empty = !text.size;
+    while (json_pointer_next(&text, &token))
+        continue;
+    return !is_empty && !text.size;
+}
+
+static bool are_pointers(const char *list)
+{
+    for (struct bytes item; header_next_item(&list, &item);)
+        if (!is_pointer(item))
+            return false;
+    return true;
+}
+
+static char *read_key_settings(const struct settings *settings, struct plan *out)
+{
     const char *actor = settings->proxy_actor_header;
-    auto_issues issues = {0};
-    *out = (struct plan){
-        settings,
-        settings->proxy_tenant ? settings->proxy_tenant : "proxy",
-        settings->proxy_ttl_ms ? settings->proxy_ttl_ms : settings->ttl_ms,
-        MIN(MAX(settings->proxy_timeout_ms, LEASE_SHORTEST_MS), LEASE_LONGEST_MS),
-        !strcmp(settings->proxy_on_lapse, "hold"),
-    };
-    if (!is_origin(settings->proxy_upstream))
-        return memory_format("--proxy-upstream takes an http or https origin with no path or "
-                             "user, such as http://127.0.0.1:3000");
-    if (!out->holds && strcmp(settings->proxy_on_lapse, "retry") != 0)
-        return memory_format("--proxy-on-lapse takes hold or retry");
-    if (!read_statuses(settings->proxy_retry_statuses, out->frees))
-        return memory_format("--proxy-retry-statuses takes statuses and ranges from 200 to 999, "
-                             "such as 400,403-498");
-    if (!is_token(bytes_from(settings->proxy_key_header)))
+    out->key_pointer = out->sender ? out->sender->id_pointer : settings->proxy_key_json;
+    out->requires_key = out->sender || settings->proxy_require_key;
+    if (out->sender &&
+        (settings->proxy_key_json || strcmp(settings->proxy_key_header, "Idempotency-Key") != 0))
+        return memory_format("--proxy-webhooks says where the key is: leave out --proxy-key-json "
+                             "and --proxy-key-header");
+    if (!header_is_token(bytes_from(settings->proxy_key_header)))
         return memory_format("--proxy-key-header takes the name of one header");
-    if (actor && !is_token(bytes_from(actor)))
+    if (settings->proxy_key_json && !is_pointer(bytes_from(settings->proxy_key_json)))
+        return memory_format("--proxy-key-json takes one JSON pointer, such as /id");
+    if (!are_pointers(settings->proxy_ignore))
+        return memory_format(
+            "--proxy-ignore takes JSON pointers with commas, such as /sentAt,/try");
+    if (actor && !header_is_token(bytes_from(actor)))
         return memory_format("--proxy-actor-header takes the name of one header");
     if (!are_names(settings->proxy_credential_headers))
         return memory_format("--proxy-credential-headers takes names of headers, with commas");
+    if (!are_names(settings->proxy_credential_cookies))
+        return memory_format("--proxy-credential-cookies takes names of cookies, with commas");
+    return NULL;
+}
+
+const char *plan_tenant(const struct settings *settings)
+{
+    return settings->proxy_tenant ? settings->proxy_tenant : "proxy";
+}
+
+static char *read_entry_settings(const struct settings *settings, struct plan *out)
+{
+    static const struct field tenant = {"tenant", &field_key, .max = ACTOR_LIMIT};
+    const char *on_lapse = out->sender ? "retry" : "hold";
+    const char *statuses = out->sender ? WEBHOOK_RETRY_STATUSES : RETRY_STATUSES;
+    int64_t ttl_ms = out->sender ? WEBHOOK_TTL_MS : settings->ttl_ms;
+    if (settings->proxy_on_lapse)
+        on_lapse = settings->proxy_on_lapse;
+    if (settings->proxy_retry_statuses)
+        statuses = settings->proxy_retry_statuses;
+    out->tenant = plan_tenant(settings);
+    out->ttl_ms = settings->proxy_ttl_ms ? settings->proxy_ttl_ms : ttl_ms;
+    out->wait_ms =
+        out->sender && !settings->proxy_wait_ms ? WEBHOOK_WAIT_MS : settings->proxy_wait_ms;
+    out->lease_ms = MIN(MAX(settings->proxy_timeout_ms, LEASE_SHORTEST_MS), LEASE_LONGEST_MS);
+    out->holds = !strcmp(on_lapse, "hold");
+    if (!out->holds && strcmp(on_lapse, "retry") != 0)
+        return memory_format("--proxy-on-lapse takes hold or retry");
+    if (!read_statuses(statuses, out->frees))
+        return memory_format("--proxy-retry-statuses takes statuses and ranges from 200 to 999, "
+                             "such as 307-308,429");
+    auto_issues issues = {0};
     if (!field_accepts(&tenant, bytes_from(out->tenant), &issues))
         return memory_format("--proxy-tenant takes one line of at most %d bytes", ACTOR_LIMIT);
     return NULL;
+}
+
+char *plan_read(const struct settings *settings, struct plan *out)
+{
+    *out = (struct plan){settings};
+    if (!is_origin(settings->proxy_upstream))
+        return memory_format("--proxy-upstream takes an http or https origin with no path or "
+                             "user, such as http://127.0.0.1:3000");
+    if (settings->proxy_webhooks && !(out->sender = webhook_sender(settings->proxy_webhooks)))
+        return memory_format("--proxy-webhooks takes github, stripe or standard");
+    if (!peers_read(settings->proxy_trusted_peers, &out->trusted_peers))
+        return memory_format("--proxy-trusted-peers takes none, or up to %d addresses and ranges "
+                             "with commas, such as 10.0.0.0/8,::1",
+                             PEERS_LIMIT);
+    char *error = read_key_settings(settings, out);
+    return error ? error : read_entry_settings(settings, out);
 }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "base/settings.h"
+#include "proxy/peers.h"
+#include "proxy/webhooks.h"
 
 enum {
     STATUS_END = 1000
@@ -10,11 +12,18 @@ enum {
 struct plan {
     const struct settings *settings;
     const char *tenant;
+    const struct sender *sender; /* NULL unless it takes webhooks. */
+    const char *key_pointer;     /* NULL unless the key may be in the body. */
+    bool requires_key;
+    int64_t wait_ms;
     int64_t ttl_ms;
     int64_t lease_ms;
     bool holds;
     bool frees[STATUS_END]; /* The statuses that mean that nothing happened. */
+    struct peers trusted_peers;
 };
 
 /* Returns NULL, or a message that the caller frees. */
 char *plan_read(const struct settings *settings, struct plan *out);
+
+const char *plan_tenant(const struct settings *settings);

@@ -1,79 +1,91 @@
 #include "proxy/proxy.h"
 
-#include "base/log.h"
-#include "proxy/dealer.h"
-#include "proxy/loop.h"
-#include "server/listener.h"
+#include "proxy/head.h"
+#include "proxy/relay.h"
 
-#include <sched.h>
 #include <sys/param.h>
 
 enum {
-    MOST_LOOPS = 4,
-    LEAST_CONNECTIONS_A_LOOP = 64,
+    /* A request's head, the copy that libmicrohttpd makes of its cookies, and the answer's head. */
+    CONNECTION_BYTES = 3 * HEAD_LIMIT + (12 << 10),
 };
 
-struct runner {
-    struct guest guest; /* First, so that a pointer to it is one to the whole. */
-    struct dealer dealer;
-    char *address;
+static void open_loop(struct loop *loop)
+{
+    const struct settings *settings = ((struct proxy *)loop->context)->plan.settings;
+    struct proxy_loop *state = loop->state = memory_zeroed(1, sizeof *state);
+    upstream_open(&state->upstream, settings->proxy_upstream, settings->proxy_timeout_ms);
+    loop->descriptor = state->upstream.sockets.descriptor;
+}
+
+static void close_loop(struct loop *loop)
+{
+    upstream_close(&((struct proxy_loop *)loop->state)->upstream);
+    free(loop->state);
+}
+
+static int64_t due(struct loop *loop)
+{
+    return upstream_due(&((struct proxy_loop *)loop->state)->upstream);
+}
+
+static void run(struct loop *loop, bool is_readable)
+{
+    upstream_run(&((struct proxy_loop *)loop->state)->upstream, is_readable);
+}
+
+const struct handler proxy_handler = {
+    .name = "proxy",
+    .request_size = sizeof(struct proxy_request),
+    .connection_bytes = CONNECTION_BYTES,
+    .on_header = proxy_take_header,
+    .on_head = proxy_finish_head,
+    .on_body = relay_take_body,
+    .on_ready = relay_advance,
+    .on_end = relay_end,
+    .on_tick = relay_check,
+    .open = open_loop,
+    .close = close_loop,
+    .due = due,
+    .run = run,
 };
 
-static bool can_replay(struct bytes result)
+char *proxy_new(const struct settings *settings, struct service *service, struct proxy **out)
+{
+    memory_require(curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK);
+    struct proxy *proxy = memory_zeroed(1, sizeof *proxy);
+    proxy->service = service;
+    char *error = plan_read(settings, &proxy->plan);
+    if (error)
+        free(proxy);
+    else
+        *out = proxy;
+    return error;
+}
+
+static const char *check_result(const struct service *service, const char *tenant,
+                                struct bytes method, struct bytes result)
 {
     CLEANUP(answer_free) struct answer answer = {0};
-    return answer_read(result, &answer);
+    if (strcmp(tenant, plan_tenant(service->settings)) != 0 ||
+        !bytes_equal(method, bytes_from("proxy")) || answer_read(result, &answer))
+        return NULL;
+    return "The result of a proxy entry is {status, headers, body}, with a status from 200 to 999 "
+           "as a number.";
 }
 
-static void start(struct guest *guest, struct service *service, struct budget *budget)
+void proxy_start(struct proxy *proxy)
 {
-    struct runner *runner = (struct runner *)guest;
-    service->proxy_tenant = runner->dealer.loops->plan.tenant;
-    service->proxy_can_replay = can_replay;
-    for (size_t i = 0; i < runner->dealer.count; i++)
-        loop_start(&runner->dealer.loops[i], service, budget);
-    log_event("proxy_listening", runner->address);
+    proxy->service->check_result = check_result;
 }
 
-static void finish(struct guest *guest)
+void proxy_free(struct proxy *proxy)
 {
-    const struct dealer *dealer = &((struct runner *)guest)->dealer;
-    for (size_t i = 0; i < dealer->count; i++)
-        loop_join(&dealer->loops[i]);
+    free(proxy);
 }
 
-/* One for each core, unless so few connections are allowed that a share of them is of no use. */
-static size_t count_loops(const struct settings *settings)
+/* Each connection's memory is touched whole, so the buffer budget also bounds their number. */
+int64_t proxy_max_connections(const struct settings *settings)
 {
-    cpu_set_t cores;
-    int64_t count = sched_getaffinity(0, sizeof cores, &cores) ? MOST_LOOPS : CPU_COUNT(&cores);
-    count = MIN(count, settings->max_connections / LEAST_CONNECTIONS_A_LOOP);
-    return (size_t)MAX(MIN(count, MOST_LOOPS), 1);
-}
-
-char *proxy_serve(const struct settings *settings, struct vault *vault,
-                  void (*on_listening)(const char *url, void *context), void *context)
-{
-    if (!settings->proxy_upstream)
-        return server_run(settings, vault, NULL, on_listening, context);
-    memory_require(curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK);
-    struct runner runner = {{start, finish}, {.count = count_loops(settings)}};
-    struct dealer *dealer = &runner.dealer;
-    struct plan plan = {0};
-    char *error = plan_read(settings, &plan);
-    if (error ||
-        (error = listener_open(settings->proxy_listen, &dealer->listener, &runner.address)))
-        return error;
-    dealer->loops = memory_zeroed(dealer->count, sizeof *dealer->loops);
-    dealer->loops->dealer = dealer;
-    for (size_t i = 0; i < dealer->count; i++)
-        loop_open(&dealer->loops[i], &plan, dealer->count);
-
-    error = server_run(settings, vault, &runner.guest, on_listening, context);
-
-    for (size_t i = 0; i < dealer->count; i++)
-        loop_close(&dealer->loops[i]);
-    free(dealer->loops);
-    free(runner.address);
-    return error;
+    return MIN(settings->max_connections, settings->buffer_bytes / CONNECTION_BYTES);
 }

@@ -1,8 +1,20 @@
-/* Proxy mode: a port and event loops of its own, in front of one upstream. */
+/* Proxy mode: the handler of a port that stands in front of one upstream. */
 #pragma once
 
+#include "call/service.h"
 #include "server/server.h"
 
-/* As server_run, with the proxy beside it if the settings name an upstream. */
-char *proxy_serve(const struct settings *settings, struct vault *vault,
-                  void (*on_listening)(const char *url, void *context), void *context);
+struct proxy;
+
+/* Its context is a `struct proxy`. */
+extern const struct handler proxy_handler;
+
+/* Checks the settings. The service need not have started yet. Returns NULL, or a message that the
+ * caller frees. */
+char *proxy_new(const struct settings *settings, struct service *service, struct proxy **out);
+
+/* Once it has. */
+void proxy_start(struct proxy *proxy);
+void proxy_free(struct proxy *proxy);
+
+int64_t proxy_max_connections(const struct settings *settings);

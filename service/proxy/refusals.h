@@ -14,6 +14,9 @@
       "A request with a key needs the header of --proxy-actor-header once, with 1 to 190 bytes.") \
     X(result_omitted, 410, false,                                                                 \
       "The first request with this key was served, but its answer is not kept.")                  \
+    X(credentials_changed, 422, false,                                                            \
+      "This request was already received under this key, with other credentials, and only those " \
+      "get its answer. It must not be sent again under a new key.")                               \
     X(headers_too_large, 431, false, "The request has over 64 kB or 1,000 lines of headers.")     \
     X(upgrade_not_supported, 501, false,                                                          \
       "This proxy carries no WebSocket and no tunnel. Route those to the upstream directly.")     \

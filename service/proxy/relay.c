@@ -1,193 +1,106 @@
 #include "proxy/relay.h"
 
-#include "proxy/arrival.h"
+#include "proxy/key.h"
 #include "proxy/keyed.h"
 #include "proxy/reply.h"
-#include "server/presence.h"
 
-/* The answer to a key may be one that is not kept, so its caller gets one timeout more. */
-static bool drain_is_over(const struct passage *passage, int64_t now)
-{
-    const struct proxy *proxy = passage->proxy;
-    bool was_forwarded = passage->key && passage->message.is_whole;
-    return proxy->drain_until &&
-           now >= proxy->drain_until + (was_forwarded ? proxy->plan.settings->proxy_timeout_ms : 0);
-}
-
-/* libmicrohttpd sends nothing before a request has come whole. An upstream that answers earlier may
+/* The server sends nothing before a request has come whole. An upstream that answers earlier may
  * stop reading until its answer is taken, so that answer is buffered. */
 static void on_upstream(struct transfer *transfer)
 {
-    struct passage *passage = PASSAGE_OF(transfer, transfer);
-    if (transfer->is_full && !passage->message.is_whole &&
-        !passage_widen_window(passage, KEYED_BODY_LIMIT)) {
-        passage_refuse(passage, &problem_upstream_failed,
-                       "The upstream answered too much before the request had come whole.");
-        transfer_cancel(transfer);
+    struct proxy_request *request = OWNER_OF(transfer, struct proxy_request, transfer);
+    if (transfer->is_full && !request->message.is_whole &&
+        !proxy_widen_window(request, KEYED_BODY_LIMIT)) {
+        http_refuse(&request->http, &problem_upstream_failed,
+                    "The upstream answered too much before the request had come whole.");
+        transfer_stop(transfer, ENDING_BROKEN);
     }
-    passage_resume(passage);
+    http_resume(&request->http);
 }
 
-static void pass_through(struct passage *passage)
+static void pass_through(struct proxy_request *request)
 {
-    struct transfer *transfer = &passage->transfer;
+    struct transfer *transfer = &request->transfer;
     if (!transfer_is_running(transfer) && !transfer->ending)
-        transfer_start(transfer, &passage->proxy->upstream, &passage->message, on_upstream);
+        transfer_start(transfer, &proxy_loop_of(request)->upstream, &request->message, on_upstream);
     transfer_go_on(transfer);
 }
 
-static void buffer_upload(struct passage *passage, struct bytes data)
+static void stream_upload(struct proxy_request *request, struct bytes data)
 {
-    connection_credit(passage->connection, data.size);
-    if (passage->received > KEYED_BODY_LIMIT)
-        passage_refuse(passage, &problem_too_large, "A request with a key may have 32 MiB.");
-    else if (passage->received > UNCOUNTED_BYTES &&
-             !passage_charge(passage, passage->received, PACE_CLIENT))
-        passage_refuse(passage, &problem_unavailable,
-                       "Too many large requests are in progress. Send it again.");
-    if (!passage->refusal) {
-        buffer_add(&passage->message.body, data);
-        return;
-    }
-    buffer_free(&passage->message.body);
-    passage_charge(passage, 0, PACE_SERVICE);
-}
-
-static void stream_upload(struct passage *passage, struct bytes data)
-{
-    struct message *message = &passage->message;
+    struct message *message = &request->message;
     buffer_add(&message->body, data);
-    if (!passage->is_suspended)
-        connection_await_client(passage->connection);
+    http_credit_stream(&request->http);
     /* After the last piece the handler is called again at once. */
-    if ((int64_t)passage->received == message->length)
+    if ((int64_t)request->http.received == message->length)
         return;
-    pass_through(passage);
-    if (message->body.size >= WINDOW_BYTES && transfer_is_running(&passage->transfer))
-        passage_suspend(passage);
+    pass_through(request);
+    if (message->body.size >= WINDOW_BYTES && transfer_is_running(&request->transfer))
+        http_suspend(&request->http);
 }
 
 /* What nobody wants any more earns the caller no time. */
-static void take_upload(struct passage *passage, struct bytes data)
+bool relay_take_body(struct http_request *http, struct bytes data)
 {
-    passage->received += data.size;
-    if (passage->refusal || passage->is_own_answer || passage->transfer.ending)
-        return;
-    if (passage->key)
-        buffer_upload(passage, data);
-    else
-        stream_upload(passage, data);
+    struct proxy_request *request = (struct proxy_request *)http;
+    if (request->may_have_key) {
+        if (http->received > KEYED_BODY_LIMIT)
+            http_refuse(http, &problem_too_large, KEYED_BODY_TOO_LARGE);
+        http_keep_body(http, &request->message.body, data);
+    } else if (!http->refusal && !request->is_own_answer && !request->transfer.ending) {
+        stream_upload(request, data);
+    }
+    return true;
 }
 
-static void start(struct passage *passage)
+static bool needs_upstream(const struct proxy_request *request)
 {
-    passage->message.is_whole = true;
-    if (passage->refusal || passage->is_own_answer)
-        return;
-    if (passage->key)
-        keyed_start(passage);
-    else
-        pass_through(passage);
+    return !request->http.refusal && !request->is_own_answer;
 }
 
-enum MHD_Result relay_advance(void *context, struct MHD_Connection *mhd, const char *url,
-                              const char *verb, const char *version, const char *data, size_t *size,
-                              void **pointer)
+void relay_advance(struct http_request *http)
 {
-    (void)context, (void)url;
-    struct passage *passage = *pointer;
-    const struct transfer *transfer = &passage->transfer;
-    if (passage->was_suspended && !passage->is_suspended)
-        connection_handle_before_reading(mhd, passage->was_suspended = false);
-    /* A reply queued on the first call closes the connection, so most wait for the last. */
-    if (!passage->verb) {
-        arrival_read(passage, verb, version);
-        return passage->refused_early ? reply_send(passage) : MHD_YES;
-    }
-    if (passage->has_reply)
-        return MHD_YES;
-    if (*size) {
-        take_upload(passage, (struct bytes){data, *size});
-        *size = 0;
-        return MHD_YES;
-    }
-    if (!passage->message.is_whole)
-        start(passage);
-    if (passage->is_held)
-        return MHD_YES;
+    struct proxy_request *request = (struct proxy_request *)http;
+    const struct transfer *transfer = &request->transfer;
+    bool has_just_come = !request->message.is_whole;
+    request->message.is_whole = true;
+    if (has_just_come && request->may_have_key && needs_upstream(request))
+        keyed_start(request);
+    if (request->is_held)
+        return;
+    if (!request->key && needs_upstream(request))
+        pass_through(request);
     if (transfer->ending > ENDING_COMPLETE && !transfer->has_head)
-        passage_refuse_for_upstream(passage);
-    if (passage->refusal || passage->is_own_answer || transfer->has_head)
-        return reply_send(passage);
-    passage_suspend(passage);
-    return MHD_YES;
+        proxy_refuse_for_upstream(request);
+    if (needs_upstream(request) && !transfer->has_head)
+        http_suspend(http);
+    else
+        reply_send(request);
 }
 
-static void let_go(struct connection *connection)
+void relay_end(struct http_request *http)
 {
-    struct passage *passage = connection->request;
-    if (!passage)
+    struct proxy_request *request = (struct proxy_request *)http;
+    transfer_stop(&request->transfer, ENDING_BROKEN);
+    proxy_release(request);
+}
+
+/* A keyed call goes on without its caller, and past the drain, until its entry is settled. A caller
+ * that has only finished sending is still answered, so one that has closed shows at the next bytes
+ * that it is sent. */
+void relay_check(struct http_request *http, int64_t now)
+{
+    struct proxy_request *request = (struct proxy_request *)http;
+    transfer_check(&request->transfer, now);
+    if (request->keyed)
+        keyed_check(request->keyed, now);
+    if (!http_has_connection(http) || request->is_held)
         return;
-    connection->request = NULL;
-    passage->mhd = NULL;
-    passage->connection = NULL;
-    transfer_cancel(&passage->transfer);
-    passage_release(passage);
-}
-
-void *relay_begin(void *context, const char *target, struct MHD_Connection *mhd)
-{
-    struct passage *passage = passage_new(context, mhd, target);
-    let_go(passage->connection);
-    passage->connection->request = passage;
-    connection_await_client(passage->connection);
-    return passage;
-}
-
-void relay_end(void *context, struct MHD_Connection *mhd, void **pointer,
-               enum MHD_RequestTerminationCode why)
-{
-    (void)mhd;
-    struct proxy *proxy = context;
-    struct passage *passage = *pointer;
-    if (!passage)
-        return;
-    if (passage->refused_early && why == MHD_REQUEST_TERMINATED_COMPLETED_OK)
-        lingering_add(&proxy->lingering, passage->connection->socket);
-    connection_rest(passage->connection);
-    let_go(passage->connection);
-    *pointer = NULL;
-}
-
-void relay_notify(void *context, struct MHD_Connection *mhd, void **pointer,
-                  enum MHD_ConnectionNotificationCode event)
-{
-    struct proxy *proxy = context;
-    if (event == MHD_CONNECTION_NOTIFY_STARTED) {
-        int socket = MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-        *pointer = connection_new(&proxy->connections, socket);
-    } else if (*pointer) {
-        let_go(*pointer);
-        connection_free(*pointer);
-        proxy->dealt--;
-    }
-}
-
-/* A keyed call goes on without its caller, and past the drain, until its entry is settled. */
-void relay_check(struct passage *passage, int64_t now)
-{
-    transfer_check(&passage->transfer, now);
-    if (passage->keyed)
-        keyed_check(passage->keyed, now);
-    if (!passage->mhd || passage->is_held)
-        return;
-    if (passage->transfer.is_full && !passage->message.is_whole)
-        on_upstream(&passage->transfer);
-    if (drain_is_over(passage, now) ||
-        (passage->is_suspended &&
-         presence_has_ended(passage->connection->socket, &passage->was_probed))) {
-        passage_cut(passage);
-        transfer_cancel(&passage->transfer);
-        passage_resume(passage);
+    if (request->transfer.is_full && !request->message.is_whole)
+        on_upstream(&request->transfer);
+    if (http->is_suspended && (http_drain_is_over(http, now) || http_is_broken(http))) {
+        http_cut(http);
+        transfer_stop(&request->transfer, ENDING_BROKEN);
+        http_resume(http);
     }
 }

@@ -1,18 +1,9 @@
-/* libmicrohttpd's callbacks for the proxy's port. Each takes the `struct proxy` as its context. */
+/* Takes a request from its body to its answer. These are the handler's. */
 #pragma once
 
-#include "proxy/passage.h"
+#include "proxy/request.h"
 
-#include <microhttpd.h>
-
-void *relay_begin(void *context, const char *target, struct MHD_Connection *mhd);
-enum MHD_Result relay_advance(void *context, struct MHD_Connection *mhd, const char *url,
-                              const char *verb, const char *version, const char *data, size_t *size,
-                              void **pointer);
-void relay_end(void *context, struct MHD_Connection *mhd, void **pointer,
-               enum MHD_RequestTerminationCode why);
-void relay_notify(void *context, struct MHD_Connection *mhd, void **pointer,
-                  enum MHD_ConnectionNotificationCode event);
-
-/* Holds a passage to its deadlines. Call it now and then. */
-void relay_check(struct passage *passage, int64_t now);
+bool relay_take_body(struct http_request *http, struct bytes data);
+void relay_advance(struct http_request *http);
+void relay_end(struct http_request *http);
+void relay_check(struct http_request *http, int64_t now);

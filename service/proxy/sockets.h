@@ -12,6 +12,7 @@ struct sockets {
     int descriptor;
     CURLM *multi;
     struct buffer watches; /* One for each descriptor's number. */
+    int *by_port;          /* A guess at the descriptor that has each local port. */
 };
 
 void sockets_open(struct sockets *sockets, CURLM *multi);
@@ -21,6 +22,9 @@ void sockets_close(struct sockets *sockets);
 
 /* Every handle needs this before its first request. */
 void sockets_follow(struct sockets *sockets, CURL *easy);
+
+/* Whether the upstream has closed the connection that has this port on our side. */
+bool sockets_is_closed(struct sockets *sockets, int local_port);
 
 /* Hands libcurl those that are ready. */
 void sockets_run(struct sockets *sockets);

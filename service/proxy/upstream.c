@@ -2,9 +2,14 @@
 
 #include "base/instant.h"
 
+#include <arpa/inet.h>
 #include <sys/param.h>
 
 #define LONGEST_IDLE_S 118L /* libcurl's default. */
+
+/* libcurl would keep a name's address for a minute, and a busy connection to it for ever. */
+#define ADDRESS_KEPT_S 2L
+#define CONNECTION_KEPT_S 2L
 
 enum {
     IDLE_CONNECTIONS = 256
@@ -14,6 +19,11 @@ bool message_is_safe(const struct message *message)
 {
     return !strcmp(message->verb, "GET") || !strcmp(message->verb, "HEAD") ||
            !strcmp(message->verb, "OPTIONS");
+}
+
+bool message_has_body(const struct message *message)
+{
+    return message->length > 0 || message->length == UNKNOWN_LENGTH;
 }
 
 /* The owner is told later, since libcurl may not be called from its own callbacks. */
@@ -30,7 +40,7 @@ static void end(struct transfer *transfer, enum ending ending)
     /* A handle remembers pauses and repeats, so only one with a plain past is used again. */
     struct list *spare = &transfer->upstream->spare_handles;
     if (ending == ENDING_COMPLETE && transfer->sends == 1 && !transfer->has_streamed &&
-        spare->count < IDLE_CONNECTIONS)
+        !transfer->wants_new_connection && spare->count < IDLE_CONNECTIONS)
         list_add(spare, transfer->easy);
     else
         curl_easy_cleanup(transfer->easy);
@@ -49,10 +59,13 @@ static void end(struct transfer *transfer, enum ending ending)
 // NOLINTNEXTLINE(readability-non-const-parameter): the signature is libcurl's.
 static int before_sending(void *context, char *remote, char *local, int remote_port, int local_port)
 {
-    (void)remote, (void)local, (void)remote_port, (void)local_port;
+    (void)remote, (void)local, (void)remote_port;
     struct transfer *transfer = context;
-    bool may_repeat = message_is_safe(transfer->message) && transfer->message->length <= 0 &&
-                      transfer->message->length != UNKNOWN_LENGTH;
+    /* From 8.22 on, libcurl does not check a connection that was used within the last second. */
+    transfer->met_closed_connection = sockets_is_closed(&transfer->upstream->sockets, local_port);
+    if (transfer->met_closed_connection)
+        return CURL_PREREQFUNC_ABORT;
+    bool may_repeat = message_is_safe(transfer->message) && !message_has_body(transfer->message);
     return transfer->sends++ && !may_repeat ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;
 }
 
@@ -193,6 +206,9 @@ static CURL *take_handle(struct upstream *upstream)
     if (upstream->certificates && *upstream->certificates)
         curl_easy_setopt(easy, CURLOPT_CAINFO, upstream->certificates);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(easy, CURLOPT_DNS_CACHE_TIMEOUT, ADDRESS_KEPT_S);
+    if (upstream->has_name)
+        curl_easy_setopt(easy, CURLOPT_MAXLIFETIME_CONN, CONNECTION_KEPT_S);
     /* A paused HTTP/2 stream would be buffered. */
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, before_sending);
@@ -213,7 +229,7 @@ void transfer_start(struct transfer *transfer, struct upstream *upstream, struct
                                   .message = message,
                                   .easy = easy,
                                   .heard_at = monotonic_ms()};
-    curl_easy_setopt(easy, CURLOPT_REQUEST_TARGET, message->target.data);
+    curl_easy_setopt(easy, CURLOPT_REQUEST_TARGET, message->target);
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, message->verb);
     /* Servers close idle connections after as little as 2 s. A request that meets such a close has
      * an unknown outcome. */
@@ -265,15 +281,15 @@ void transfer_check(struct transfer *transfer, int64_t now)
         end(transfer, ENDING_SILENT);
 }
 
-void transfer_cancel(struct transfer *transfer)
+void transfer_stop(struct transfer *transfer, enum ending ending)
 {
     if (transfer->easy)
-        end(transfer, ENDING_BROKEN);
+        end(transfer, ending);
 }
 
 void transfer_free(struct transfer *transfer)
 {
-    transfer_cancel(transfer);
+    transfer_stop(transfer, ENDING_BROKEN);
     if (transfer->has_changed)
         TAILQ_REMOVE(&transfer->upstream->changed, transfer, change_link);
     answer_free(&transfer->answer);
@@ -286,11 +302,22 @@ static int set_timer(CURLM *multi, long delay_ms, void *context)
     return 0;
 }
 
+static bool has_name(CURLU *origin)
+{
+    char *host = NULL;
+    memory_require(curl_url_get(origin, CURLUPART_HOST, &host, 0) == CURLUE_OK);
+    bool is_address = *host == '[' || inet_pton(AF_INET, host, &(struct in_addr){0}) == 1;
+    curl_free(host);
+    return !is_address;
+}
+
 void upstream_open(struct upstream *upstream, const char *origin, int64_t timeout_ms)
 {
-    *upstream = (struct upstream){curl_url(), timeout_ms, curl_multi_init(), .due = INT64_MAX};
+    *upstream =
+        (struct upstream){curl_url(), timeout_ms, .multi = curl_multi_init(), .due = INT64_MAX};
     memory_require(upstream->origin && upstream->multi &&
                    curl_url_set(upstream->origin, CURLUPART_URL, origin, 0) == CURLUE_OK);
+    upstream->has_name = has_name(upstream->origin);
     upstream->certificates = getenv("SSL_CERT_FILE");
     TAILQ_INIT(&upstream->changed);
     curl_multi_setopt(upstream->multi, CURLMOPT_MAXCONNECTS, (long)IDLE_CONNECTIONS);
@@ -309,6 +336,16 @@ void upstream_close(struct upstream *upstream)
     sockets_close(&upstream->sockets);
 }
 
+static void start_anew(struct transfer *transfer)
+{
+    CURLM *multi = transfer->upstream->multi;
+    transfer->met_closed_connection = false;
+    transfer->wants_new_connection = true;
+    curl_multi_remove_handle(multi, transfer->easy);
+    curl_easy_setopt(transfer->easy, CURLOPT_FRESH_CONNECT, 1L);
+    memory_require(curl_multi_add_handle(multi, transfer->easy) == CURLM_OK);
+}
+
 static void end_finished(struct upstream *upstream)
 {
     int left;
@@ -317,9 +354,18 @@ static void end_finished(struct upstream *upstream)
         curl_easy_getinfo(news->easy_handle, CURLINFO_PRIVATE, &context);
         struct transfer *transfer = (struct transfer *)context;
         /* An answer that is cut off within its head is CURLE_OK. */
-        end(transfer,
-            news->data.result == CURLE_OK && transfer->has_head ? ENDING_COMPLETE : ENDING_BROKEN);
+        bool is_whole = news->data.result == CURLE_OK && transfer->has_head;
+        bool may_start_anew = !transfer->sends || !message_has_body(transfer->message);
+        if (transfer->met_closed_connection && may_start_anew && !transfer->wants_new_connection)
+            start_anew(transfer);
+        else
+            end(transfer, is_whole ? ENDING_COMPLETE : ENDING_BROKEN);
     }
+}
+
+int64_t upstream_due(const struct upstream *upstream)
+{
+    return TAILQ_EMPTY(&upstream->changed) ? upstream->due : 0;
 }
 
 void upstream_run(struct upstream *upstream, bool is_readable)

@@ -14,33 +14,39 @@ enum {
     SPARE_DESCRIPTORS = 256,
     LEAST_SURPLUS = 64, /* Taken from the spare descriptors, if there are no others. */
     MOST_SURPLUS = 1024,
-    /* A connection that was cut stays open until libmicrohttpd's next round, and a round accepts
-     * about ten. Without room for those it would stop accepting. */
-    CLOSING_ROOM = 32,
+    /* A connection that was cut stays open until libmicrohttpd's next round. Without room for
+     * those it would refuse new ones. */
+    CLOSING_ROOM = 3 * ACCEPTS_AT_ONCE,
     IDLE_TIMEOUT_MS = 75000,
     SLOWEST_BYTES_PER_MS = 16,
     UNREACHED_TIMEOUT_S = 86400,
 };
 
-unsigned connections_plan(struct connections *all, const struct settings *settings)
+void connection_cap_init(struct connection_cap *cap, int64_t wanted, size_t loops)
 {
     struct rlimit files = {0};
     getrlimit(RLIMIT_NOFILE, &files);
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
     size_t usable = MAX(files.rlim_max, 2UL * SPARE_DESCRIPTORS) - SPARE_DESCRIPTORS;
-    all->free_seats = MIN((size_t)settings->max_connections, usable);
-    all->free_surplus = MAX(MIN(usable - all->free_seats, MOST_SURPLUS), LEAST_SURPLUS);
-    all->timeout_ms = settings->request_timeout_ms;
+    cap->limit = MIN((size_t)wanted, usable);
+    size_t surplus = MAX(MIN(usable - cap->limit, MOST_SURPLUS), LEAST_SURPLUS);
+    cap->surplus_per_loop = surplus / loops;
+    cap->most_open = (unsigned)(cap->limit + surplus + CLOSING_ROOM);
+}
+
+void connections_init(struct connections *all, struct connection_cap *cap, int64_t timeout_ms)
+{
+    *all =
+        (struct connections){cap, .free_surplus = cap->surplus_per_loop, .timeout_ms = timeout_ms};
     TAILQ_INIT(&all->surplus);
-    return (unsigned)(all->free_seats + all->free_surplus + CLOSING_ROOM);
 }
 
 static void leave_place(struct connection *connection)
 {
     struct connections *all = connection->all;
-    if (connection->place == PLACE_SEAT) {
-        all->free_seats++;
+    if (connection->place == PLACE_ADMITTED) {
+        all->cap->admitted--;
     } else if (connection->place == PLACE_SURPLUS) {
         TAILQ_REMOVE(&all->surplus, connection, surplus_link);
         all->free_surplus++;
@@ -48,14 +54,19 @@ static void leave_place(struct connection *connection)
     connection->place = PLACE_NONE;
 }
 
-bool connection_take_seat(struct connection *connection)
+bool connection_admit(struct connection *connection)
 {
-    if (connection->place != PLACE_SEAT && connection->all->free_seats) {
-        leave_place(connection);
-        connection->all->free_seats--;
-        connection->place = PLACE_SEAT;
-    }
-    return connection->place == PLACE_SEAT;
+    if (connection->place == PLACE_ADMITTED)
+        return true;
+    struct connection_cap *cap = connection->all->cap;
+    size_t admitted = cap->admitted;
+    do {
+        if (admitted >= cap->limit)
+            return false;
+    } while (!atomic_compare_exchange_weak(&cap->admitted, &admitted, admitted + 1));
+    leave_place(connection);
+    connection->place = PLACE_ADMITTED;
+    return true;
 }
 
 /* The oldest gives way, or silent sockets could fill the surplus too and shut a probe out. */
@@ -72,13 +83,14 @@ static void join_surplus(struct connection *connection)
     connection->place = PLACE_SURPLUS;
 }
 
-struct connection *connection_new(struct connections *all, int socket)
+struct connection *connection_new(struct connections *all, struct MHD_Connection *mhd)
 {
+    int socket = MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     struct connection *connection = memory_new(sizeof *connection);
-    *connection = (struct connection){.all = all, .socket = socket};
+    *connection = (struct connection){.all = all, .mhd = mhd, .socket = socket};
     connection_await_client(connection);
     LIST_INSERT_HEAD(&all->open, connection, link);
-    if (!connection_take_seat(connection))
+    if (!connection_admit(connection))
         join_surplus(connection);
     return connection;
 }
@@ -97,9 +109,9 @@ void connection_rest(struct connection *connection)
     connection->is_stream = false;
 }
 
-void connection_handle_before_reading(struct MHD_Connection *mhd, bool wanted)
+void connection_handle_before_reading(struct connection *connection, bool wanted)
 {
-    MHD_set_connection_option(mhd, MHD_CONNECTION_OPTION_TIMEOUT,
+    MHD_set_connection_option(connection->mhd, MHD_CONNECTION_OPTION_TIMEOUT,
                               wanted ? (unsigned)UNREACHED_TIMEOUT_S : 0U);
 }
 

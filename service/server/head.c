@@ -1,196 +1,145 @@
 #include "server/head.h"
 
-#include "base/url.h"
-#include "files/import/import.h"
-#include "server/target.h"
+#include "server/fields.h"
+#include "server/state.h"
 
 #include <microhttpd.h>
 #include <strings.h>
 
-static const char *const header_names[HEADER_COUNT] = {
-    [HEADER_AUTHORIZATION] = "Authorization",
-    [HEADER_ACTOR] = "Semel-Actor",
-    [HEADER_CONTENT_ENCODING] = "Content-Encoding",
-    [HEADER_CONTENT_LENGTH] = "Content-Length",
-    [HEADER_CONTENT_TYPE] = "Content-Type",
-    [HEADER_HOST] = "Host",
-    [HEADER_IDEMPOTENCY_KEY] = "Idempotency-Key",
-    [HEADER_IF_MATCH] = "If-Match",
-    [HEADER_IF_NONE_MATCH] = "If-None-Match",
-    [HEADER_MCP_METHOD] = "Mcp-Method",
-    [HEADER_MCP_NAME] = "Mcp-Name",
-    [HEADER_MCP_VERSION] = "MCP-Protocol-Version",
-    [HEADER_ORIGIN] = "Origin",
-    [HEADER_TRACEPARENT] = "traceparent",
-    [HEADER_TRANSFER_ENCODING] = "Transfer-Encoding",
+struct head {
+    struct http_request *request;
+    size_t framings;
+    size_t hosts;
 };
 
-/* Where the body ends is in doubt, or it is not wanted: answer now, and close the connection. */
-static void refuse_early(struct request *request, const struct problem *problem,
-                         const char *message)
+static void refuse_malformed(struct http_request *request, const char *message)
 {
-    if (!request->refused_early)
-        request->refusal = NULL;
-    request_refuse(request, problem, message);
-    request->refused_early = request->is_last = true;
+    http_refuse_early(request, &problem_bad_request, message);
 }
 
-static bool is_framing(enum header header)
+/* `value` is as libmicrohttpd sees it, which takes no white space after "chunked". */
+static void note_header(struct head *head, struct bytes name, struct bytes value)
 {
-    return header == HEADER_CONTENT_LENGTH || header == HEADER_TRANSFER_ENCODING;
-}
-
-static void take_repeat(struct request *request, enum header header, struct bytes value)
-{
-    if (header == HEADER_IF_MATCH || header == HEADER_IF_NONE_MATCH ||
-        header == HEADER_CONTENT_ENCODING)
-        request_set_header(request, header,
-                           memory_format("%s, %.*s", request->exchange.headers[header],
-                                         (int)value.size, value.data));
-    else if (is_framing(header))
-        refuse_early(request, &problem_bad_request,
-                     "Content-Length or Transfer-Encoding is given twice.");
-    else if (header == HEADER_IDEMPOTENCY_KEY)
-        request_refuse(request, &problem_invalid_idempotency_key, NULL);
-    else if (header == HEADER_TRACEPARENT)
-        request->exchange.headers[header] = ""; /* Neither counts, and the request goes on. */
-    else if (header != HEADER_CONTENT_TYPE)
-        request_refuse(request, &problem_bad_request,
-                       "A header that takes one value is given twice.");
-}
-
-/* `is_kept` says that the value lasts as long as the request, and has a NUL after it. */
-static void take_value(struct request *request, enum header header, struct bytes value,
-                       bool is_kept)
-{
-    size_t size = value.size;
-    while (size && (value.data[size - 1] == ' ' || value.data[size - 1] == '\t'))
-        size--;
-    if (request->exchange.headers[header])
-        take_repeat(request, header, (struct bytes){value.data, size});
-    else if (is_kept && size == value.size)
-        request->exchange.headers[header] = value.data;
-    else
-        request_set_header(request, header, memory_text(value.data, size));
-}
-
-/* Before 1.0, libmicrohttpd adds the further lines of a folded header (RFC 9112, 5.2) to a copy of
- * its name, which then lies behind the value. An Idempotency-Key or If-Match would go unseen. */
-static bool take_folded(struct request *request, const char *name, struct bytes value)
-{
-    if ((uintptr_t)name < (uintptr_t)value.data || *MHD_get_version() != '0')
-        return false;
-    for (enum header header = 0; header < HEADER_COUNT; header++) {
-        size_t size = strlen(header_names[header]);
-        if (strncasecmp(name, header_names[header], size) != 0 || name[size] == '-')
-            continue;
-        auto_free char *whole =
-            memory_format("%s%s%s", value.data, value.size ? " " : "", name + size);
-        if (is_framing(header))
-            refuse_early(request, &problem_bad_request,
-                         "Content-Length or Transfer-Encoding is folded over two lines.");
-        take_value(request, header, bytes_from(whole), false);
-        return true;
+    struct http_request *request = head->request;
+    if (header_is(name, "Content-Length")) {
+        head->framings++;
+        request->length = strtoll(value.data, NULL, 10);
+    } else if (header_is(name, "Transfer-Encoding")) {
+        head->framings++;
+        request->length = UNKNOWN_LENGTH;
+        /* RFC 9112, 6.1: a proxy on the way may not have known chunks. */
+        request->is_last |= request->is_http_1_0;
+        if (!header_is(value, "chunked"))
+            refuse_malformed(request, "The only Transfer-Encoding taken is chunked.");
+    } else if (header_is(name, "Host")) {
+        head->hosts++;
+        request->host = header_trim(value);
+    } else if (header_is(name, "Expect")) {
+        request->expects_continue = header_is(header_trim(value), "100-continue");
     }
-    return false;
 }
 
-static enum MHD_Result take_header(void *context, enum MHD_ValueKind kind, const char *name,
-                                   size_t name_size, const char *value, size_t size)
+/* The joined name is a copy, which lies behind the value. */
+static bool is_folded(const char *name, const char *value)
+{
+    return value && (uintptr_t)name > (uintptr_t)value && *MHD_get_version() == '0';
+}
+
+static void take_folded(struct http_request *request, const char *joined, struct bytes value)
+{
+    static const char *const own[] = {"Content-Length", "Transfer-Encoding", "Host"};
+    const struct handler *handler = handler_of(request);
+    bool is_own = false;
+    for (size_t i = 0; i < COUNT(own); i++)
+        is_own |= !strncasecmp(joined, own[i], strlen(own[i]));
+    if (is_own || !handler->on_folded || !handler->on_folded(request, joined, value))
+        refuse_malformed(request, "A header is folded over two lines.");
+}
+
+static enum MHD_Result take_header(void *context, enum MHD_ValueKind kind, const char *name_text,
+                                   size_t name_size, const char *value_text, size_t size)
 {
     (void)kind;
-    struct request *request = context;
-    if (value && take_folded(request, name, (struct bytes){value, size}))
-        return MHD_YES;
-    if (strcspn(name, " \t") != name_size)
-        refuse_early(request, &problem_bad_request, "A header's name has white space in it.");
-    enum header header = 0;
-    while (header < HEADER_COUNT && strcasecmp(name, header_names[header]) != 0)
-        header++;
-    if (header < HEADER_COUNT)
-        take_value(request, header, (struct bytes){value ? value : "", size}, true);
+    struct head *head = context;
+    const struct bytes name = {name_text, name_size};
+    const struct bytes value = {value_text ? value_text : "", size};
+    if (is_folded(name_text, value_text)) {
+        take_folded(head->request, name_text, value);
+    } else if (!header_is_token(name) || strcspn(value.data, "\r\n") != size) {
+        refuse_malformed(head->request, "A header has a character that it may not.");
+    } else {
+        note_header(head, name, value);
+        handler_of(head->request)->on_header(head->request, name, header_trim(value));
+    }
     return MHD_YES;
 }
 
-size_t head_body_limit(const struct request *request)
+/* RFC 9112, 3.2.2: the authority of an absolute target takes the place of Host. */
+static void strip_origin(struct http_request *request)
 {
-    enum body body = request->route ? request->route->body : BODY_NONE;
-    if (body == BODY_STREAM)
-        return SIZE_MAX;
-    return body == BODY_FILE ? IMPORT_LIMIT
-                             : exchange_json_limit(request->exchange.service->settings);
-}
-
-static void check_framing(struct request *request, const char *version)
-{
-    const char *length = request->exchange.headers[HEADER_CONTENT_LENGTH];
-    const char *encoding = request->exchange.headers[HEADER_TRANSFER_ENCODING];
-    /* RFC 9112, 6.1: a proxy on the way may not have known chunks, so trust nothing after them. */
-    if (encoding && !strcmp(version, MHD_HTTP_VERSION_1_0))
-        request->is_last = true;
-    if (length && encoding)
-        refuse_early(request, &problem_bad_request,
-                     "Send Content-Length or Transfer-Encoding, not both.");
-    else if (encoding && (strcasecmp(encoding, "chunked") != 0 ||
-                          request->rewritten_headers[HEADER_TRANSFER_ENCODING]))
-        refuse_early(request, &problem_bad_request, "The only Transfer-Encoding taken is chunked.");
-    else if (length && strtoull(length, NULL, 10) > head_body_limit(request))
-        refuse_early(request, &problem_too_large, NULL);
-}
-
-/* The path is split before it is decoded, so an encoded slash stays inside its segment. */
-static void find_route(struct request *request, const char *verb)
-{
-    struct exchange *exchange = &request->exchange;
-    struct bytes path = {request->target, strcspn(request->target, "?")};
-    struct bytes id;
-    exchange->query = path.data[path.size] ? path.data + path.size + 1 : NULL;
-    request->route = route_match(verb, path, &id, &request->allowed);
-    if (request->route) {
-        exchange->surface = request->route->name;
-        if (id.data && !(exchange->path_id = request->path_id = url_decode(id, false)))
-            request_refuse(request, &problem_not_found, NULL);
-        if (request->route->checks_origin && exchange->headers[HEADER_ORIGIN] &&
-            !exchange_origin_is_listed(exchange))
-            request_refuse(request, &problem_forbidden,
-                           "This Origin is not among the allowed origins.");
+    char *target = request->target;
+    if (strncasecmp(target, "http://", 7) != 0 && strncasecmp(target, "https://", 8) != 0)
         return;
-    }
-    request->is_ping = !strcmp(verb, "OPTIONS") && !strcmp(request->target, "*");
-    if (request->is_ping)
-        return;
-    exchange->reply.allow = request->allowed.data;
-    request->is_preflight =
-        request->allowed.size && !strcmp(verb, "OPTIONS") && exchange_origin_is_listed(exchange);
-    if (!request->allowed.size)
-        request_refuse(request, &problem_not_found,
-                       "There is no such route. /openapi.json lists them.");
-    else if (!request->is_preflight)
-        request_refuse(request, &problem_method_not_allowed, NULL);
+    const char *authority = strchr(target, '/') + 2;
+    const char *path = authority + strcspn(authority, "/?#");
+    request->authority = memory_text(authority, (size_t)(path - authority));
+    request->host = bytes_from(request->authority);
+    request->target = memory_format("%s%s", *path == '/' ? "" : "/", path);
+    free(target);
+    if (!header_is_host(request->host))
+        http_refuse(request, &problem_bad_request,
+                    "An absolute target needs a host, and may not name a user.");
 }
 
-static void check_cap(struct request *request)
+static void read_target(struct http_request *request)
+{
+    if (*request->target != '/')
+        strip_origin(request);
+    const char *target = request->target;
+    bool valid = *target == '/' || (!strcmp(target, "*") && !strcmp(request->verb, "OPTIONS"));
+    for (const char *at = target; *at; at++)
+        valid &= (unsigned char)*at > ' ' && *at != 0x7f;
+    if (!valid)
+        http_refuse(request, &problem_bad_request, "The request's target is not a path.");
+}
+
+static void check_head(const struct head *head)
+{
+    struct http_request *request = head->request;
+    if (head->framings > 1)
+        refuse_malformed(request, "Send one Content-Length or one Transfer-Encoding.");
+    if (!header_is_token(bytes_from(request->verb)))
+        refuse_malformed(request, "The method is malformed.");
+    /* RFC 9112, 3.2. */
+    if (head->hosts ? head->hosts > 1 || !header_is_host(request->host) : !request->is_http_1_0)
+        http_refuse(request, &problem_bad_request,
+                    "Send one Host, with a name or an address and perhaps a port.");
+}
+
+/* A small body is read first, because only a few early refusals can linger at a time. */
+static void refuse_beyond_cap(struct http_request *request)
 {
     static const char full[] = "This replica has too many connections. Send it again.";
-    if (connection_take_seat(request->connection))
-        return;
-    request->is_last = true;
-    if (request->route && request->route->beyond_cap)
-        return;
-    /* A small body is read first, because only a few early refusals can linger at a time. */
-    const char *length = request->exchange.headers[HEADER_CONTENT_LENGTH];
-    if (request->exchange.headers[HEADER_TRANSFER_ENCODING] ||
-        (length && strtoull(length, NULL, 10) > SMALL_BYTES))
-        refuse_early(request, &problem_unavailable, full);
+    if (request->length == UNKNOWN_LENGTH || request->length > SMALL_BYTES)
+        http_refuse_early(request, &problem_unavailable, full);
     else
-        request_refuse(request, &problem_unavailable, full);
+        http_refuse(request, &problem_unavailable, full);
 }
 
-void head_read(struct request *request, const char *verb, const char *version)
+void head_read(struct http_request *request, const char *verb, const char *version)
 {
-    MHD_get_connection_values_n(request->mhd, MHD_HEADER_KIND, take_header, request);
-    target_normalize(request);
-    find_route(request, verb);
-    check_framing(request, version);
-    check_cap(request);
+    struct head head = {request};
+    request->verb = memory_text(verb, strlen(verb));
+    request->is_http_1_0 = !strcmp(version, MHD_HTTP_VERSION_1_0);
+    MHD_get_connection_values_n(request->connection->mhd, MHD_HEADER_KIND, take_header, &head);
+    check_head(&head);
+    read_target(request);
+    request->is_beyond_cap = !connection_admit(request->connection);
+    request->is_last |= request->is_beyond_cap;
+    handler_of(request)->on_head(request);
+    if (request->is_beyond_cap)
+        refuse_beyond_cap(request);
+    /* RFC 9110, 10.1.1: a client that asks first is not told to send what is refused already. */
+    if (request->refusal && request->expects_continue)
+        http_refuse_early(request, request->refusal, request->refusal_message);
 }

@@ -26,7 +26,7 @@ void lingering_watch(const struct lingering *lingering, struct pollfd *watched)
 
 void lingering_drain(struct lingering *lingering, const struct pollfd *watched)
 {
-    static char sink[1 << 16];
+    char sink[1 << 16];
     for (size_t i = lingering->count; i-- > 0;) {
         int socket = lingering->list[i].socket;
         if (lingering->list[i].until > monotonic_ms() &&

@@ -17,6 +17,11 @@ void loop_queue_close(struct loop_queue *queue)
     close(queue->descriptor);
 }
 
+void loop_queue_wake(struct loop_queue *queue)
+{
+    eventfd_write(queue->descriptor, 1);
+}
+
 void loop_queue_push(struct loop_queue *queue, struct loop_task *task)
 {
     struct loop_task *newest = queue->tasks;
@@ -24,7 +29,7 @@ void loop_queue_push(struct loop_queue *queue, struct loop_task *task)
         task->next = newest;
     while (!atomic_compare_exchange_weak(&queue->tasks, &newest, task));
     if (!newest)
-        eventfd_write(queue->descriptor, 1);
+        loop_queue_wake(queue);
 }
 
 void loop_queue_run(struct loop_queue *queue)

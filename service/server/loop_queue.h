@@ -1,4 +1,4 @@
-/* How other threads hand work back to the event loop. */
+/* How other threads hand work back to an event loop. */
 #pragma once
 
 #include <stdatomic.h>
@@ -18,6 +18,9 @@ void loop_queue_close(struct loop_queue *queue);
 
 /* From any thread. The task may be run and freed before this returns. */
 void loop_queue_push(struct loop_queue *queue, struct loop_task *task);
+
+/* From any thread: ends the loop's wait, with no task. */
+void loop_queue_wake(struct loop_queue *queue);
 
 /* Runs every task, the oldest first. */
 void loop_queue_run(struct loop_queue *queue);

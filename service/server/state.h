@@ -1,24 +1,42 @@
-/* What the event loop holds, for the files of this folder and no others. Only the budget and the
- * queue are for other threads too. */
+/* A server and its loops, for the files of this folder and no others. */
 #pragma once
 
-#include "api/rest/gate.h"
-#include "api/rest/waiting.h"
 #include "server/connection.h"
 #include "server/lingering.h"
-#include "workers/budget.h"
+#include "server/server.h"
 
-struct server {
-    struct service *service;
+struct server_loop {
+    struct loop shared; /* First, so that a pointer to it is one to the whole. */
+    struct server *server;
+    pthread_t thread;
     struct MHD_Daemon *daemon;
-    struct loop_queue queue;
-    struct gate gate;
+    atomic_int assigned; /* Its connections, and those on their way to it. */
     struct connections connections;
     struct lingering lingering;
-    struct waiting waiting;
-    size_t requests;
-    size_t suspended;
-    struct budget budget;
-    struct buffer log;
-    bool closing; /* The drain is over: nothing new is taken on. */
+    LIST_HEAD(, http_request) requests;
+    bool is_done; /* It drains, and has no request. */
 };
+
+struct server {
+    struct server_plan plan;
+    char *address;
+    int listener;              /* The first loop accepts for all. */
+    int64_t accepts_again_at;  /* After a want of descriptors. */
+    struct buffer certificate; /* Empty without TLS. */
+    struct buffer key;
+    struct connection_cap cap;
+    struct server_loop *loops;
+    size_t loop_count;
+    atomic_size_t loops_done;
+    _Atomic int64_t drain_until; /* 0 until it drains. */
+};
+
+static inline struct server_loop *loop_of(const struct http_request *request)
+{
+    return (struct server_loop *)request->loop;
+}
+
+static inline const struct handler *handler_of(const struct http_request *request)
+{
+    return loop_of(request)->server->plan.handler;
+}

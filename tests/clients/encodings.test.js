@@ -44,8 +44,8 @@ for (const [path, body] of Object.entries(bodies)) {
     }
   });
 
-  test(`a plain body on ${path} is served whatever its Content-Encoding says`, async () => {
-    for (const coding of ["identity", "", "UTF-8", "gzip", ["br", "br"]]) {
+  test(`a plain body on ${path} is served if its Content-Encoding names no coding`, async () => {
+    for (const coding of ["identity", "", "UTF-8", ["identity", "identity"]]) {
       const { status, text } = await send(body, coding);
       assert.ok(status === 200 || status === 201, `${coding}: ${text}`);
     }
@@ -55,10 +55,11 @@ for (const [path, body] of Object.entries(bodies)) {
 test("a plain body keeps its own faults and its charset under a Content-Encoding", async () => {
   const send = async (path, body, coding, headers) =>
     (await source("POST", path, body, { "content-encoding": coding, ...headers })).status;
-  assert.equal(await send("/medications", "{}", "gzip"), 422);
+  assert.equal(await send("/medications", "{}", "UTF-8"), 422);
+  assert.equal(await send("/medications", "{}", "gzip"), 415);
   assert.equal(await send("/medications", "{", "Identity"), 400);
   assert.equal(await send("/import?timeZone=Nowhere", csv, "UTF-8"), 422);
-  assert.equal(await send("/restore", "{}\n", "gzip"), 422);
+  assert.equal(await send("/restore", "{}\n", "UTF-8"), 422);
   const wide = Buffer.from(`\ufeff${csv}`, "utf16le");
   const type = { "content-type": "text/csv; charset=utf-16" };
   assert.equal(await send("/import", wide, "utf-16", type), 200);

@@ -213,7 +213,7 @@ async function sendRaw(path, version = "1.1") {
   return socket;
 }
 
-test("a client that leaves frees its place, and one that has only finished sending is answered", async () => {
+test("a client that leaves frees its place, and one that has only finished sending gets its page at once", async () => {
   const path = `/changes?waitMs=30000&since=${await cursorNow(read)}`;
   const [staying, ...leaving] = await Promise.all(
     [path, path, "/jmap/events"].map((each) => sendRaw(each)),
@@ -222,10 +222,10 @@ test("a client that leaves frees its place, and one that has only finished sendi
   await waiting(4);
   staying.end();
   for (const socket of leaving) socket.destroy();
-  await waiting(2);
+  await waiting(1);
   await write(...dose(1));
   for (const [socket, expected] of [
-    [staying, '"d1"'],
+    [staying, '"changes":[]'],
     [old, "\nevent: state\n"],
   ]) {
     const reader = new Reader(socket);

@@ -1,6 +1,7 @@
 #include "fuzz/proxy.h"
 
 #include "fuzz/targets.h"
+#include "proxy/coding.h"
 #include "proxy/comparison.h"
 #include "server/trace.h"
 
@@ -18,7 +19,7 @@ static void require_replayable(const struct answer *answer)
     answer_write(&text, answer);
     REQUIRE(answer_read(buffer_bytes(&text), &again) && is_same_answer(answer, &again));
     for (struct line line = {0}; lines_next(&again.lines, &line);)
-        REQUIRE(is_token(bytes_from(line.name)) && !strpbrk(line.value, "\r\n"));
+        REQUIRE(header_is_token(bytes_from(line.name)) && !strpbrk(line.value, "\r\n"));
 }
 
 void fuzz_proxy_result(struct bytes input)
@@ -58,12 +59,22 @@ void fuzz_proxy_message(struct bytes input)
     if (lines_are_within_limits(&answer.lines))
         require_replayable(&answer);
 
-    const struct plan plan = {&(struct settings){.proxy_credential_headers = "Authorization"}};
+    const struct plan plan = {&(struct settings){.proxy_credential_headers = "Authorization",
+                                                 .proxy_credential_cookies = "a",
+                                                 .proxy_ignore = "/a/0"}};
+    const char *target = lines_get(&answer.lines, "Target");
+    auto_free char *kept = target ? memory_text(target, strlen(target)) : NULL;
     const struct digest key = {{1}};
-    struct message message = {.verb = "POST", .lines = answer.lines, .body = answer.body};
-    struct digest before = comparison_hash(shared_vault(), &plan, &key, &message);
+    struct message message = {
+        .verb = "POST", .target = kept ? kept : "/", .lines = answer.lines, .body = answer.body};
+    struct digest before = comparison_fingerprint(shared_vault(), &plan, &key, &message);
     lines_add(&answer.lines, bytes_from("Authorization"), bytes_from("another"));
     message.lines = answer.lines;
-    struct digest after = comparison_hash(shared_vault(), &plan, &key, &message);
+    struct digest after = comparison_fingerprint(shared_vault(), &plan, &key, &message);
     REQUIRE(!bytes_equal(BYTES_OF(before), BYTES_OF(after)));
+    REQUIRE(comparison_difference(&before, &after) == DIFFERENT_CREDENTIALS);
+
+    const size_t limit = 1 << 20;
+    if (!coding_is_accepted(&answer.lines, &answer) && coding_remove(&answer, limit))
+        REQUIRE(answer.body.size <= limit && !lines_get(&answer.lines, "Content-Encoding"));
 }

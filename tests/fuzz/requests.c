@@ -2,13 +2,12 @@
 
 #include "access/token.h"
 #include "api/methods/table.h"
-#include "api/rest/rest.h"
+#include "api/rest/head.h"
 #include "base/text.h"
 #include "base/url.h"
 #include "cli/run/period.h"
 #include "fuzz/targets.h"
-#include "server/coding.h"
-#include "server/target.h"
+#include "server/fields.h"
 #include "vault/keyring.h"
 
 #include <sys/mman.h>
@@ -28,10 +27,8 @@ static char *take_line(struct bytes *input)
 
 static void read_target(const char *verb, const char *given)
 {
-    struct request request = {.target = memory_text(given, strlen(given))};
-    target_normalize(&request);
-    auto_free char *target = request.target;
-    free(request.rewritten_headers[HEADER_HOST]);
+    auto_free char *target = memory_text(given, strlen(given));
+    head_decode_unreserved(target);
     REQUIRE(strlen(target) <= strlen(given));
 
     struct bytes path = {target, strcspn(target, "?")};
@@ -47,7 +44,7 @@ static void read_target(const char *verb, const char *given)
         REQUIRE(!parameter.value || text_is_utf8(bytes_from(parameter.value)));
 }
 
-static void read_value(const char *value, struct bytes body)
+static void read_value(const char *value)
 {
     const struct precondition match = {.if_match = value};
     auto_free char *longer = memory_format("\"7\", %s", value);
@@ -55,18 +52,16 @@ static void read_value(const char *value, struct bytes body)
     REQUIRE(!precondition_holds(&match, 7) || strpbrk(value, "7*"));
     REQUIRE(!precondition_names(&match, 7) || strchr(value, '7'));
 
-    auto_free char *key = rest_replay_key(value);
+    auto_free char *key = header_read_key(value);
     REQUIRE(*value == '"' ? strlen(key) < strlen(value) : !strcmp(key, value));
     struct bytes token = token_from_header(value);
     REQUIRE(!token.data || (*token.data != ' ' && token.size < strlen(value)));
 
     struct service service = {.settings = &(struct settings){.allowed_origins = value}};
-    struct request request = {.exchange = {.service = &service}, .received = body.size};
-    request.exchange.headers[HEADER_CONTENT_ENCODING] = value;
-    request.exchange.headers[HEADER_ORIGIN] = "https://app.example";
-    memcpy(request.opening, body.data, MIN(body.size, sizeof request.opening));
-    REQUIRE(!coding_is_evident(&request) || (*value && *body.data == '\x1f'));
-    REQUIRE(!exchange_origin_is_listed(&request.exchange) || strcasestr(value, "app.example"));
+    struct exchange exchange = {.service = &service};
+    exchange.headers[HEADER_ORIGIN] = "https://app.example";
+    REQUIRE(!exchange_origin_is_listed(&exchange) || strcasestr(value, "app.example"));
+    REQUIRE(!header_is_host(bytes_from(value)) || !strpbrk(value, " /@?#"));
 }
 
 void fuzz_heads(struct bytes input)
@@ -75,7 +70,7 @@ void fuzz_heads(struct bytes input)
     auto_free char *target = take_line(&input);
     auto_free char *value = take_line(&input);
     read_target(verb, target);
-    read_value(value, input);
+    read_value(value);
 }
 
 /* Both the issues and the normal spelling of what is accepted are JSON. */

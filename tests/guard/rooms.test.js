@@ -30,3 +30,16 @@ test("the calls between the files of server/ go one way", () => {
     assert.ok(!reached.has(start), `${start.name} is called by a file that it calls`);
   }
 });
+
+test("only server/ calls libmicrohttpd", () => {
+  const folder = `${dirname(binary)}/service/libcore.a.p`;
+  const sources = readdirSync(`${root}/service`, { recursive: true }).filter(
+    (path) => path.endsWith(".c") && path !== "cli/main.c",
+  );
+  const callers = sources.filter((path) =>
+    readModule(path, `${folder}/${path.replaceAll("/", "_")}.o`).uses.some((symbol) =>
+      symbol.startsWith("MHD_"),
+    ),
+  );
+  assert.deepEqual([...new Set(callers.map(dirname))], ["server"]);
+});

@@ -191,12 +191,11 @@ for (const [name, load] of Object.entries(LOADS)) {
     assert.ok(await isEmpty(call));
   });
 
-  test(`the ${name} is finished for a client that half-closes, while the replica drains`, async (t) => {
+  test(`the ${name} is finished while the replica drains`, async (t) => {
     const { replica, send, logged } = await start(t);
     const lock = await locked(t, "identity");
     const socket = await send(load);
     await waitsFor("identity");
-    socket.end();
     await lock.end();
     const writing = `SELECT FROM pg_locks WHERE granted AND relation = 'record'::regclass`;
     await until(
@@ -212,14 +211,14 @@ for (const [name, load] of Object.entries(LOADS)) {
   });
 }
 
-test("a backup is sent to a client that half-closes", async (t) => {
+test("a client that half-closes is told that its backup was called off", async (t) => {
   const { send } = await start(t);
   const lock = await locked(t, "record");
   const socket = await send(BACKUP, { as: "large" });
   await waitsFor("record");
   socket.end();
   await lock.end();
-  assert.match(await answerOf(socket), /^HTTP\/1.1 200 OK\r\n.*"count":1001}\n$/s);
+  assert.match(await answerOf(socket), /^HTTP\/1.1 499 .*"client_gone"/s);
 });
 
 test("backups, running or queued, stop when their clients go", async (t) => {

@@ -54,7 +54,7 @@ test("under dev, the commands for an unknown outcome settle it with dev's own to
   assert.deepEqual([status, text, header("content-type")], [201, "order 2", "text/plain"]);
 });
 
-test("the recipe for webhooks frees every failure, and keeps a success for a week", async (t) => {
+test("the recipe for webhooks frees every failure, and keeps a success for 31 days", async (t) => {
   const site = Site.shared();
   const variables = { ...site.options.env, SEMEL_PROXY_TENANT: site.tenant };
   const replica = await launchLine(t, `exec ${inFront(webhooks)}`, variables);
@@ -66,10 +66,12 @@ test("the recipe for webhooks frees every failure, and keeps a success for a wee
   };
   assertFresh(await deliver("sha256=wrong"), 401);
   for (const status of [500, 503, 502]) assertFresh(await deliver("sha256=right"), status);
-  const first = assertFresh(await deliver("sha256=right"));
-  assertReplay(await deliver("sha256=right"), first);
-  const entry = await (await operator(site, replica)).inspect({ key: "delivery-1" });
-  assert.equal(new Date(entry.expiresAt) - new Date(entry.firstAt), 7 * 86400000);
+  assertFresh(await deliver("sha256=right"));
+  assert.equal((await deliver("sha256=right")).header("idempotent-replayed"), "true");
+  const { call, inspect } = await operator(site, replica);
+  const [key] = /delivery-1~\w{32}/.exec((await call("GET", "/claims?method=proxy")).text);
+  const entry = await inspect({ key });
+  assert.equal(new Date(entry.expiresAt) - new Date(entry.firstAt), 31 * 86400000);
 });
 
 async function assertProxies(replica) {

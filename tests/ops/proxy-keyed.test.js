@@ -31,18 +31,19 @@ const arrived = (request) => until(() => upstream.of(request)[0]?.body, "the req
 const typed = (type, body) => ({ headers: [ALICE, ["Content-Type", type]], body });
 
 /** Sends the first, and then each other under its key. */
-async function compare(base, { same = [], different = [] }) {
+async function compare(base, { same = [], different = [], refusal = "key_reuse_different_args" }) {
   const request = keyed(upstream.route(), base);
   const first = assertFresh(await send(request));
   for (const change of different) {
     const { status, code } = await send({ ...request, ...change });
-    assert.deepEqual([change, status, code], [change, 422, "key_reuse_different_args"]);
+    assert.deepEqual([change, status, code], [change, 422, refusal]);
   }
   for (const change of [{}, ...same]) assertReplay(await send({ ...request, ...change }), first);
   assert.equal(upstream.of(request).length, 1);
 }
 
-test("a retry gets the first answer, header line by header line", async () => {
+test("a retry gets the first answer, header line by header line, with a fresh Date", async () => {
+  const began = Date.now();
   const headers = [
     ["Set-Cookie", "a=1; Expires=Wed, 21 Oct 2037 07:28:00 GMT"],
     ["x-list", "a, b"],
@@ -61,7 +62,8 @@ test("a retry gets the first answer, header line by header line", async () => {
       assert.ok(first.body.equals(Buffer.from(body)));
       const lines = without(endToEnd(again), "via", "date", "idempotent-replayed");
       assert.deepEqual(lines, without(headers, "date"));
-      assert.equal(again.header("date"), "Tue, 15 Nov 1994 08:12:31 GMT");
+      assert.equal(first.header("date"), "Tue, 15 Nov 1994 08:12:31 GMT");
+      assert.ok(Date.parse(again.header("date")) > began - 1000);
       assert.equal(upstream.of(request).length, 1);
     }
 });
@@ -99,7 +101,7 @@ test("the answer is committed and sealed by the time the caller has it", async (
   assertHas((await inspect(binary)).result, { body: undefined, bodyBase64: "/wA=" });
 });
 
-test("final answers are kept, and those that mean nothing happened free the key", async () => {
+test("final answers are kept, and a refused request may be corrected", async () => {
   for (const status of [200, 202, 204, 301, 302, 303, 402, 499, 500, 501, 505]) {
     const head = `HTTP/1.1 ${status} Any`;
     const request = keyed(upstream.route(() => message(head, [], status === 204 ? undefined : "")));
@@ -210,11 +212,15 @@ test("other credentials get neither the answer nor a second run", async () => {
     await compare(as("alice"), {
       same: [{ headers: [[name.toLowerCase(), "alice"]] }],
       different: [as("bob"), as("ALICE"), as("alice", "bob"), as("bob", "alice")],
+      refusal: "credentials_changed",
     });
   }
   await compare(
     { headers: [["Cookie", "a"]] },
-    { different: [{ headers: [["X-Api-Key", "a"]] }, { headers: [["Cookie", "a"], ALICE] }] },
+    {
+      different: [{ headers: [["X-Api-Key", "a"]] }, { headers: [["Cookie", "a"], ALICE] }],
+      refusal: "credentials_changed",
+    },
   );
 });
 

@@ -36,6 +36,12 @@ test("a bad setting stops the start, and is named", async () => {
     "proxy-retry-statuses": ["4xx", "500-400", "99", "400-"],
     "proxy-timeout-ms": ["0", "soon"],
     "proxy-wait-ms": ["-1"],
+    "proxy-max-call-ms": ["0"],
+    "proxy-key-json": ["id", "/a~2"],
+    "proxy-ignore": ["/a,b"],
+    "proxy-webhooks": ["gitlab"],
+    "proxy-credential-cookies": ["a=b"],
+    "proxy-trusted-peers": ["gateway", "10.0.0.0/33", "::/"],
   };
   const good = {
     listen: "127.0.0.1:0",
@@ -120,7 +126,7 @@ test("the named credential headers take the place of the usual ones", async (t) 
   assertRefused(await send(request), 400, "credential_required");
   const first = assertFresh(await as({ "X-Session": "a", "X-Shop": "b" }));
   assertReplay(await as({ "X-Shop": "b", "X-Session": "a", Cookie: "new" }), first);
-  assertRefused(await as({ "X-Session": "ab" }), 422, "key_reuse_different_args");
+  assertRefused(await as({ "X-Session": "ab" }), 422, "credentials_changed");
 });
 
 test("anonymous callers can be allowed, and still get no answer that had a credential", async (t) => {
@@ -130,7 +136,7 @@ test("anonymous callers can be allowed, and still get no answer that had a crede
   assertReplay(await send(anonymous), first);
   const alices = keyed(upstream.route(), { headers: [ALICE] });
   assertFresh(await send(alices));
-  assertRefused(await send({ ...alices, headers: [] }), 422, "key_reuse_different_args");
+  assertRefused(await send({ ...alices, headers: [] }), 422, "credentials_changed");
 });
 
 test("an answer is kept for the proxy's TTL, which is otherwise the service's", async (t) => {

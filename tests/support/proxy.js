@@ -111,7 +111,7 @@ export function assertReplay(again, first) {
   const replayed = again.header("idempotent-replayed");
   assert.deepEqual([again.status, replayed], [first.status, "true"], again.text?.slice(0, 500));
   assert.ok(again.body.equals(first.body), "the bodies differ");
-  // Where the upstream gave no Date, each answer gets that of its own moment.
+  // A replay has the Date of its own moment.
   const lines = (answer) => without(endToEnd(answer), "idempotent-replayed", "date");
   assert.deepEqual(lines(again), lines(first));
 }

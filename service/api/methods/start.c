@@ -54,9 +54,9 @@ static bool finishes_claim(const struct call *call)
 
 static bool require_allowance(struct call *call)
 {
-    struct toll *toll = &call->exchange->toll;
-    if (!toll->allowances ||
-        toll_pay(toll, finishes_claim(call) ? ALLOWANCE_FINISHING : ALLOWANCE_ORDINARY))
+    struct rate_use *rate_use = &call->exchange->rate_use;
+    if (!rate_use->allowances ||
+        rate_use_draw(rate_use, finishes_claim(call) ? ALLOWANCE_FINISHING : ALLOWANCE_ORDINARY))
         return true;
     outcome_fail(&call->outcome, &problem_rate_limited);
     return false;

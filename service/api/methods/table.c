@@ -2,9 +2,9 @@
 
 #include "access/methods.h"
 #include "api/operations/methods.h"
-#include "api/push/events.h"
 #include "claims/forms.h"
 #include "claims/methods.h"
+#include "files/backup/methods.h"
 #include "files/export/methods.h"
 #include "files/import/methods.h"
 #include "records/duplicates/methods.h"
@@ -17,9 +17,9 @@ static struct buffer table;
 static void fill_table(void)
 {
     /* The ops come first, so that the fast path need not search. */
-    const struct method *const parts[] = {
-        idempotency_methods, records_methods(), duplicates_methods, import_methods,
-        export_methods,      tokens_methods,    operations_methods, events_methods};
+    const struct method *const parts[] = {idempotency_methods, records_methods(), backup_methods,
+                                          duplicates_methods,  import_methods,    export_methods,
+                                          tokens_methods,      operations_methods};
     for (size_t i = 0; i < COUNT(parts); i++)
         for (const struct method *method = parts[i]; method->name; method++)
             buffer_add(&table, BYTES_OF(*method));

@@ -3,8 +3,8 @@
 
 #include "call/method.h"
 
-/* Ends with a nameless method. JMAP's own methods are in api/jmap/types.c, and MCP's in
- * api/mcp/tools.c. */
+/* Ends with a nameless method. JMAP's own methods are in api/jmap/types.c, MCP's in
+ * api/mcp/tools.c, and the event source's in api/push/events.c. */
 const struct method *method_table(void);
 
 /* NULL if there is none. */

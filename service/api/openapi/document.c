@@ -58,6 +58,11 @@ static json_t *describe_route(json_t *components, const struct route *route)
         operation.method_count++;
     }
     operation.methods = (const struct method **)methods.data;
+    const struct method *own = route->method;
+    if (route->door && own) {
+        operation.methods = &own;
+        operation.method_count = 1;
+    }
 
     /* One after another, since the order decides who gets a component's name. */
     json_t *parameters = operation_parameters(&operation);

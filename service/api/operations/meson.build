@@ -1,5 +1,4 @@
 core_sources += files(
   'calls.c',
   'methods.c',
-  'service.c',
 )

@@ -1,4 +1,4 @@
 core_sources += files(
   'events.c',
-  'lookout.c',
+  'poller.c',
 )

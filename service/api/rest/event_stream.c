@@ -5,6 +5,7 @@
 #include "api/rest/rest.h"
 #include "base/instant.h"
 #include "records/read/cursor.h"
+#include "server/response.h"
 
 #include <sys/param.h>
 
@@ -23,8 +24,9 @@ static void on_read(struct call *call)
     struct reply *reply = &exchange->reply;
     if (!call->outcome.problem) {
         struct events_step step = events_write_step(&reply->body, call);
-        waiter->wish = (struct wish){!step.is_last, true, step.counter, step.ping_s * SECOND_MS};
-        reply->status = MHD_HTTP_OK;
+        waiter->wait =
+            (struct wait_plan){!step.is_last, true, step.counter, step.ping_s * SECOND_MS};
+        reply->status = 200;
         reply->content_type = EVENTS_MEDIA;
     }
     auto_outcome outcome = call->outcome;
@@ -52,7 +54,7 @@ static char *last_event_id(const struct request *request)
                             waiter->seen);
         return id.data;
     }
-    const char *given = MHD_lookup_connection_value(request->mhd, MHD_HEADER_KIND, "Last-Event-ID");
+    const char *given = request->exchange.headers[HEADER_LAST_EVENT_ID];
     return given && *given ? memory_text(given, strcspn(given, " \t")) : NULL;
 }
 
@@ -69,16 +71,16 @@ void event_stream_door(struct exchange *exchange)
 static void break_silence(struct request *request)
 {
     struct buffer *body = &request->exchange.reply.body;
-    if (request->waiter.wish.period_ms)
-        events_write_ping(body, request->waiter.wish.period_ms / SECOND_MS);
+    if (request->waiter.wait.period_ms)
+        events_write_ping(body, request->waiter.wait.period_ms / SECOND_MS);
     else
         buffer_text(body, COMMENT);
 }
 
-static ssize_t read_events(void *context, uint64_t position, char *out, size_t size)
+static ssize_t read_events(struct http_request *http, uint64_t position, char *out, size_t size)
 {
     (void)position;
-    struct request *request = context;
+    struct request *request = (struct request *)http;
     struct waiter *waiter = &request->waiter;
     struct buffer *body = &request->exchange.reply.body;
     size = MIN(size, body->size - waiter->streamed);
@@ -86,21 +88,21 @@ static ssize_t read_events(void *context, uint64_t position, char *out, size_t s
         memcpy(out, body->data + waiter->streamed, size);
         waiter->streamed += size;
         waiter->due =
-            monotonic_ms() + (waiter->wish.period_ms ? waiter->wish.period_ms : LONGEST_SILENCE_MS);
+            monotonic_ms() + (waiter->wait.period_ms ? waiter->wait.period_ms : LONGEST_SILENCE_MS);
         return (ssize_t)size;
     }
-    if (!waiter->wish.waits)
-        return MHD_CONTENT_READER_END_OF_STREAM;
+    if (!waiter->wait.is_wanted)
+        return READ_END;
     buffer_free(body);
     waiter->streamed = 0;
-    request_suspend(request);
     waiting_park(request);
-    return 0;
+    return READ_LATER;
 }
 
-struct MHD_Response *event_stream_response(struct request *request)
+void event_stream_open(struct request *request)
 {
     request->waiter.is_streaming = true;
     request->waiter.break_silence = break_silence;
-    return MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BLOCK, read_events, request, NULL);
+    response_open_source(&request->http,
+                         (struct response_source){read_events, UNKNOWN_LENGTH, BLOCK});
 }

@@ -1,9 +1,12 @@
 core_sources += files(
   'event_stream.c',
-  'gate.c',
+  'handler.c',
+  'head.c',
+  'request.c',
+  'response.c',
   'rest.c',
   'rest_batch.c',
-  'revocation.c',
   'routes.c',
+  'token_cache.c',
   'waiting.c',
 )

@@ -2,13 +2,12 @@
 
 #include "api/methods/start.h"
 #include "api/methods/table.h"
-#include "api/rest/revocation.h"
+#include "api/rest/request.h"
 #include "base/text.h"
 #include "base/url.h"
 #include "call/dry_run.h"
 #include "records/read/reads.h"
-#include "server/presence.h"
-#include "server/request.h"
+#include "server/fields.h"
 
 /* A query has only text, so the field says what the text stands for. */
 static json_t *typed(const struct field *field, char *text)
@@ -69,30 +68,25 @@ json_t *rest_read_arguments(struct exchange *exchange, enum body body, const str
     return NULL;
 }
 
-char *rest_replay_key(const char *header)
+static void announce_revocations(struct api *api, struct bytes hashes)
 {
-    if (*header != '"')
-        return memory_format("%s", header);
-    char *key = memory_zeroed(strlen(header), 1);
-    char *out = key;
-    for (header++; *header && *header != '"'; header++) {
-        header += *header == '\\' && header[1];
-        *out++ = *header;
+    for (size_t at = 0; at < hashes.size; at += sizeof(struct digest)) {
+        const struct digest *hash = (const struct digest *)(hashes.data + at);
+        token_cache_revoke(&api->tokens, hash);
+        waiting_revoke(&api->waiting, hash);
     }
-    if (strcmp(header, "\"") != 0)
-        *key = '\0';
-    return key;
 }
 
 static void on_done(struct call *call)
 {
     struct exchange *exchange = call->exchange;
-    struct wish *wish = &REQUEST_OF(exchange, exchange)->waiter.wish;
-    wish->period_ms = reads_feed_patience(call, &wish->counter);
-    wish->waits = wish->period_ms > 0;
+    struct wait_plan *wait = &REQUEST_OF(exchange, exchange)->waiter.wait;
+    wait->period_ms = reads_feed_patience(call, &wait->counter);
+    wait->is_wanted = wait->period_ms > 0;
     struct outcome outcome = call->outcome;
     call->outcome = (struct outcome){0};
-    revocation_announce(exchange, buffer_bytes(&call->revoked_hashes));
+    announce_revocations(request_api(REQUEST_OF(exchange, exchange)),
+                         buffer_bytes(&call->revoked_hashes));
     free(call->context);
     call_free(call);
     exchange_answer(exchange, &outcome);
@@ -106,11 +100,10 @@ void rest_call(struct exchange *exchange, const struct method *method, enum body
     struct call *call = call_new(exchange, method, args, on_done);
     call->id = exchange->path_id;
     call->offers_dry_run = true;
-    call->is_gone = presence_is_gone;
     call->precondition = (struct precondition){exchange->headers[HEADER_IF_MATCH],
                                                exchange->headers[HEADER_IF_NONE_MATCH]};
     if (method_takes_replay_key(method) && exchange->headers[HEADER_IDEMPOTENCY_KEY]) {
-        call->context = rest_replay_key(exchange->headers[HEADER_IDEMPOTENCY_KEY]);
+        call->context = header_read_key(exchange->headers[HEADER_IDEMPOTENCY_KEY]);
         call->replay_key = bytes_from(call->context);
         call->replay_space = "header";
     }

@@ -16,7 +16,3 @@ json_t *rest_read_body(struct exchange *exchange, const struct json_slices *slic
 /* The call that a body of /idempotency stands for. Takes the reference. */
 struct call *rest_claim_call(struct exchange *exchange, json_t *body,
                              void (*done)(struct call *call));
-
-/* The key in a header, which is bare or a structured-field string. An unclosed quote makes it
- * blank, and so invalid. The caller frees it. */
-char *rest_replay_key(const char *header);

@@ -46,7 +46,7 @@ static const struct route own_routes[] = {
 
     {EVENTS_ROUTE, BODY_NONE, "jmapEvents", TOPIC_JMAP, "Hear of changes (RFC 8620, 7.3)",
      "With the header Last-Event-ID, what has changed since that event is sent at once.",
-     .door = event_stream_door},
+     .door = event_stream_door, .method = events_methods},
 
     {"GET /metrics", BODY_NONE, "metrics", TOPIC_OPERATIONS, "Prometheus metrics of this replica",
      .door = rest_metrics, .survives_outage = true},
@@ -141,5 +141,5 @@ const struct route *route_match(const char *verb, struct bytes path, struct byte
 
 const struct method *route_method(const struct route *route)
 {
-    return route->method;
+    return route->door ? NULL : route->method;
 }

@@ -1,26 +1,24 @@
 #include "api/rest/waiting.h"
 
 #include "access/token.h"
+#include "api/rest/request.h"
 #include "base/collections.h"
 #include "base/instant.h"
 #include "base/metrics.h"
-#include "server/presence.h"
-#include "server/request.h"
 
-#include <poll.h>
 #include <search.h>
 #include <sys/param.h>
 
 enum {
     REVIEW_MS = 50,
-    ROLL_CALL_MS = 500,
+    SOCKETS_MS = 500,
     /* A token may hold this many places for each that it leaves free. */
     HELD_PER_FREE = 3,
 };
 
-struct holder {
-    struct digest token; /* First, so that a holder can be looked up by a pointer to its hash. */
-    size_t places;
+struct token_places {
+    struct digest token; /* First, so that it can be looked up by a pointer to its hash. */
+    size_t count;
 };
 
 static struct request *request_of(const struct waiter *waiter)
@@ -28,24 +26,23 @@ static struct request *request_of(const struct waiter *waiter)
     return REQUEST_OF(waiter, waiter);
 }
 
-static void count_places(struct waiting *waiting, struct holder *holder, int change)
+static void count_places(struct waiting *waiting, struct token_places *places, int change)
 {
-    holder->places += (size_t)change;
+    places->count += (size_t)change;
     waiting->count += (size_t)change;
     metrics_record(METRIC_WAITERS, NULL, NULL, (double)waiting->count);
 }
 
-static void leave(struct request *request)
+static void leave(struct waiting *waiting, struct request *request)
 {
-    struct waiting *waiting = &request->server->waiting;
-    struct holder *holder = request->waiter.holder;
+    struct token_places *places = request->waiter.places;
     LIST_REMOVE(&request->waiter, link);
-    lookout_remove(&request->waiter.watch);
-    count_places(waiting, holder, -1);
-    if (holder->places)
+    poller_remove(&request->waiter.watch);
+    count_places(waiting, places, -1);
+    if (places->count)
         return;
-    tdelete(holder, &waiting->holders, digest_compare);
-    free(holder);
+    tdelete(places, &waiting->tokens, digest_compare);
+    free(places);
 }
 
 /* False after refusing the request. */
@@ -54,34 +51,33 @@ static bool take_place(struct waiting *waiting, struct request *request)
     struct waiter *waiter = &request->waiter;
     const struct exchange *exchange = &request->exchange;
     struct digest token = token_hash(token_from_header(exchange->headers[HEADER_AUTHORIZATION]));
-    struct holder *holder = tree_find(&waiting->holders, &token, digest_compare);
+    struct token_places *places = tree_find(&waiting->tokens, &token, digest_compare);
     size_t free_places = waiting->limit - waiting->count;
     if (!free_places) {
         request_replace_reply(request, &problem_unavailable,
                               "This replica has too many waiting requests. Send it again.");
         return false;
     }
-    if (holder && holder->places >= HELD_PER_FREE * free_places) {
+    if (places && places->count >= HELD_PER_FREE * free_places) {
         request_replace_reply(request, &problem_rate_limited,
                               "This token has too many waiting requests. Send it again.");
         return false;
     }
-    if (!holder) {
-        holder = memory_new(sizeof *holder);
-        *holder = (struct holder){token};
-        tree_add(&waiting->holders, holder, digest_compare);
+    if (!places) {
+        places = memory_new(sizeof *places);
+        *places = (struct token_places){token};
+        tree_add(&waiting->tokens, places, digest_compare);
     }
-    count_places(waiting, holder, 1);
-    waiter->holder = holder;
-    waiter->leave = leave;
-    waiter->due = request->started_us / 1000 + waiter->wish.period_ms + 1;
+    count_places(waiting, places, 1);
+    waiter->places = places;
+    waiter->due = request->http.started_us / 1000 + waiter->wait.period_ms + 1;
     waiter->watch = (struct watch){exchange->audit.account, token};
-    lookout_add(waiting->lookout, &waiter->watch);
+    poller_add(waiting->poller, &waiter->watch);
     LIST_INSERT_HEAD(&waiting->waiters, waiter, link);
     return true;
 }
 
-void waiting_park(struct request *request)
+static void park(struct request *request)
 {
     request->waiter.is_parked = true;
     request->waiter.parked_at_us = monotonic_us();
@@ -97,28 +93,28 @@ static void send_reply(struct request *request)
 {
     if (!request->waiter.is_streaming)
         request->stage = STAGE_ANSWERED;
-    request_resume(request);
+    http_resume_later(&request->http);
 }
 
 /* A long poll gets the problem, or else the reply that it has. A stream just ends. */
 static void end_wait(struct waiter *waiter, const struct problem *problem)
 {
     unpark(waiter);
-    waiter->wish.waits = false;
+    waiter->wait.is_wanted = false;
     if (problem && !waiter->is_streaming)
         request_replace_reply(request_of(waiter), problem, NULL);
     send_reply(request_of(waiter));
 }
 
-static void grant_wish(struct waiting *waiting, struct request *request)
+static void follow_wait(struct waiting *waiting, struct request *request)
 {
     struct waiter *waiter = &request->waiter;
-    if (waiter->wish.waits && (waiter->holder || take_place(waiting, request))) {
-        waiter->seen = waiter->wish.counter;
-        lookout_set_counter(waiting->lookout, &waiter->watch, waiter->seen);
+    if (waiter->wait.is_wanted && (waiter->places || take_place(waiting, request))) {
+        waiter->seen = waiter->wait.counter;
+        poller_set_counter(waiting->poller, &waiter->watch, waiter->seen);
     }
-    if (waiter->wish.waits && !waiter->wish.is_stream)
-        waiting_park(request);
+    if (waiter->wait.is_wanted && !waiter->wait.is_stream)
+        park(request);
     else
         send_reply(request);
 }
@@ -144,7 +140,7 @@ static const struct problem *refusal_of(const struct waiter *waiter)
         return &problem_unauthorized;
     if (waiter->watch.is_blind)
         return &problem_unavailable;
-    return gate_check_expiry(&request_of(waiter)->exchange.principal);
+    return token_expiry_problem(&request_of(waiter)->exchange.principal);
 }
 
 /* By any difference, since a database that was restored may have gone back. */
@@ -163,20 +159,27 @@ static void share_reply(struct waiting *waiting, const struct request *leader)
         if (!waiter->is_parked || !has_news(waiter) || compare_reads(waiter, &leader->waiter) ||
             refusal_of(waiter) ||
             (reply->body.size > SMALL_BYTES &&
-             !request_charge(request, reply->body.size, PACE_CLIENT)))
+             !http_charge(&request->http, reply->body.size, PACE_CLIENT)))
             continue;
         unpark(waiter);
         buffer_truncate(&request->exchange.reply.body, 0);
         buffer_add(&request->exchange.reply.body, buffer_bytes(&reply->body));
-        waiter->wish = leader->waiter.wish;
-        grant_wish(waiting, request);
+        waiter->wait = leader->waiter.wait;
+        follow_wait(waiting, request);
     }
 }
 
-void waiting_take_answer(struct request *request)
+static void take_answer(struct loop_task *task)
 {
-    struct waiting *waiting = &request->server->waiting;
+    struct request *request = REQUEST_OF(task, task);
+    struct waiting *waiting = &request_api(request)->waiting;
     struct waiter *waiter = &request->waiter;
+    if (!waiter->wait.is_wanted && !waiter->places) {
+        request->stage = STAGE_ANSWERED;
+        http_resume(&request->http);
+        return;
+    }
+    pthread_mutex_lock(&waiting->lock);
     if (waiter->is_rereading)
         tdelete(waiter, &waiting->rereading, compare_reads);
     /* An error names its own request. */
@@ -185,7 +188,16 @@ void waiting_take_answer(struct request *request)
     if (waiter->has_followers)
         waiting->review_due = 0;
     waiter->is_rereading = waiter->has_followers = false;
-    grant_wish(waiting, request);
+    follow_wait(waiting, request);
+    pthread_mutex_unlock(&waiting->lock);
+}
+
+/* By way of its loop, since a door that is entered again may answer while the lock is held. */
+void waiting_take_answer(struct exchange *exchange)
+{
+    struct request *request = REQUEST_OF(exchange, exchange);
+    request->task.run = take_answer;
+    loop_queue_push(&request->http.loop->queue, &request->task);
 }
 
 /* One of a crowd reads for all, so that a change to their account cannot flood the workers. */
@@ -198,16 +210,16 @@ static void reread(struct waiting *waiting, struct waiter *waiter)
     }
     unpark(waiter);
     waiter->is_rereading = true;
-    waiter->wish = (struct wish){0};
+    waiter->wait = (struct wait_plan){0};
     tree_add(&waiting->rereading, waiter, compare_reads);
-    request_enter_again(request_of(waiter));
+    request_enter_again(request_of(waiter), waiting_take_answer);
 }
 
 static void review(struct waiting *waiting, struct waiter *waiter, int64_t now)
 {
     const struct problem *refusal = refusal_of(waiter);
     bool is_due = now >= waiter->due;
-    if (refusal || waiting->server->service->draining || (is_due && !waiter->is_streaming)) {
+    if (refusal || waiting->service->draining || (is_due && !waiter->is_streaming)) {
         end_wait(waiter, refusal);
     } else if (is_due) {
         unpark(waiter);
@@ -218,83 +230,95 @@ static void review(struct waiting *waiting, struct waiter *waiter, int64_t now)
     }
 }
 
-/* libmicrohttpd does not watch a suspended connection, so this asks the sockets. */
-static void call_roll(struct waiting *waiting)
+static void review_all(struct waiting *waiting)
 {
-    auto_free struct pollfd *sockets = memory_zeroed(waiting->count, sizeof *sockets);
-    struct pollfd *socket = sockets;
-    struct waiter *waiter;
-    LIST_FOREACH(waiter, &waiting->waiters, link)
-        *socket++ = (struct pollfd){request_of(waiter)->connection->socket, POLLRDHUP, 0};
-    if (poll(sockets, waiting->count, 0) <= 0)
+    int64_t now = monotonic_ms();
+    if (now < waiting->review_due)
         return;
-    socket = sockets;
+    waiting->review_due = now + REVIEW_MS;
+    bool asks_sockets = now >= waiting->sockets_due;
+    if (asks_sockets)
+        waiting->sockets_due = now + SOCKETS_MS;
+    struct waiter *waiter;
     LIST_FOREACH(waiter, &waiting->waiters, link) {
-        if (socket->revents && waiter->is_parked && presence_has_ended(socket->fd, &waiter->probed))
+        if (waiter->is_parked && asks_sockets && http_client_has_left(&request_of(waiter)->http))
             end_wait(waiter, NULL);
-        socket++;
+        else if (waiter->is_parked)
+            review(waiting, waiter, now);
     }
 }
 
-int64_t waiting_due(const struct waiting *waiting)
+int64_t waiting_due(struct waiting *waiting)
 {
-    return waiting->count ? MIN(waiting->review_due, lookout_due(waiting->lookout)) : INT64_MAX;
+    if (!waiting->count)
+        return INT64_MAX;
+    pthread_mutex_lock(&waiting->lock);
+    int64_t due = MIN(waiting->review_due, poller_due(waiting->poller));
+    pthread_mutex_unlock(&waiting->lock);
+    return due;
 }
 
 void waiting_advance(struct waiting *waiting)
 {
     if (!waiting->count)
         return;
-    lookout_advance(waiting->lookout);
-    int64_t now = monotonic_ms();
-    if (now < waiting->review_due)
+    pthread_mutex_lock(&waiting->lock);
+    poller_advance(waiting->poller);
+    review_all(waiting);
+    pthread_mutex_unlock(&waiting->lock);
+}
+
+void waiting_park(struct request *request)
+{
+    struct waiting *waiting = &request_api(request)->waiting;
+    pthread_mutex_lock(&waiting->lock);
+    park(request);
+    pthread_mutex_unlock(&waiting->lock);
+}
+
+void waiting_leave(struct request *request)
+{
+    if (!request->waiter.places)
         return;
-    waiting->review_due = now + REVIEW_MS;
-    struct waiter *waiter;
-    LIST_FOREACH(waiter, &waiting->waiters, link)
-        if (waiter->is_parked)
-            review(waiting, waiter, now);
-    if (now >= waiting->roll_call_due) {
-        waiting->roll_call_due = now + ROLL_CALL_MS;
-        call_roll(waiting);
-    }
+    struct waiting *waiting = &request_api(request)->waiting;
+    pthread_mutex_lock(&waiting->lock);
+    leave(waiting, request);
+    pthread_mutex_unlock(&waiting->lock);
 }
 
 void waiting_revoke(struct waiting *waiting, const struct digest *hash)
 {
-    const struct holder *holder = tree_find(&waiting->holders, hash, digest_compare);
-    if (!holder)
-        return;
-    struct waiter *waiter;
-    LIST_FOREACH(waiter, &waiting->waiters, link)
-        waiter->watch.is_revoked |= waiter->holder == holder;
-    waiting->review_due = 0;
+    pthread_mutex_lock(&waiting->lock);
+    const struct token_places *places = tree_find(&waiting->tokens, hash, digest_compare);
+    if (places) {
+        struct waiter *waiter;
+        LIST_FOREACH(waiter, &waiting->waiters, link)
+            waiter->watch.is_revoked |= waiter->places == places;
+        waiting->review_due = 0;
+    }
+    pthread_mutex_unlock(&waiting->lock);
 }
 
-static void collect(struct loop_task *task)
-{
-    struct waiting *waiting = (struct waiting *)task;
-    lookout_collect(waiting->lookout);
-    waiting->review_due = 0;
-}
-
-static void on_looked(void *context)
+static void on_polled(void *context)
 {
     struct waiting *waiting = context;
-    loop_queue_push(&waiting->server->queue, &waiting->looked);
+    pthread_mutex_lock(&waiting->lock);
+    poller_collect(waiting->poller);
+    waiting->review_due = 0;
+    review_all(waiting);
+    pthread_mutex_unlock(&waiting->lock);
 }
 
-void waiting_start(struct waiting *waiting, struct server *server)
+void waiting_start(struct waiting *waiting, struct service *service, size_t connections)
 {
     /* A quarter of the connections stay free for those who do not wait. */
-    *waiting = (struct waiting){{.run = collect},
-                                server,
-                                lookout_new(server->service->pool, on_looked, waiting),
-                                .limit = server->connections.free_seats * 3 / 4};
+    *waiting = (struct waiting){PTHREAD_MUTEX_INITIALIZER, service,
+                                poller_new(service->lanes[LANE_CONTROL], on_polled, waiting),
+                                .limit = connections * 3 / 4};
     metrics_record(METRIC_WAITERS, NULL, NULL, 0);
 }
 
-void waiting_stop(struct waiting *waiting)
+void waiting_free(struct waiting *waiting)
 {
-    lookout_free(waiting->lookout);
+    poller_free(waiting->poller);
 }

@@ -1,34 +1,33 @@
 /* Requests that wait for their account to change: long polls of the feed, and event streams.
  *
- * A door reads the account as for any request, and leaves a `wish` beside its reply. The request is
- * then parked, holding no worker, and goes through its door again when the account has changed. All
- * but the wish belongs to the event loop's thread. */
+ * A door reads the account as for any request, and leaves a `wait` beside its reply. The request is
+ * then parked, holding no worker, and goes through its door again when the account has changed.
+ * There is one list for a replica, and any thread may call. */
 #pragma once
 
-#include "api/push/lookout.h"
-#include "server/loop_queue.h"
+#include "api/push/poller.h"
+#include "call/exchange.h"
+
+#include <pthread.h>
 
 struct request;
-struct server;
 
 /* Zero-initialised sends the reply and ends the request. */
-struct wish {
-    bool waits;
+struct wait_plan {
+    bool is_wanted;
     bool is_stream;    /* The reply is sent meanwhile. Otherwise only if nothing changes in time. */
     int64_t counter;   /* The account's, as the reply shows it. */
     int64_t period_ms; /* Of the whole wait, or between a stream's pings. 0 for no pings. */
 };
 
 struct waiter {
-    struct wish wish;
+    struct wait_plan wait;
     struct watch watch;
     LIST_ENTRY(waiter) link;
-    /* Set with its place. It must be called once the request is over. */
-    void (*leave)(struct request *request);
     /* Set by a stream. Gives it something to send when it has been silent for its period. */
     void (*break_silence)(struct request *request);
-    struct holder *holder; /* NULL until it has a place. */
-    int64_t seen;          /* The counter of its last wish. */
+    struct token_places *places; /* NULL until it has a place. */
+    int64_t seen;                /* The counter of its last wait. */
     int64_t due;
     int64_t parked_at_us;
     int64_t waited_us;
@@ -37,35 +36,38 @@ struct waiter {
     bool has_followers; /* Others would read the same, and wait for its reply instead. */
     bool is_streaming;  /* Its head has been sent. */
     size_t streamed;    /* Of the reply's body. */
-    bool probed;
 };
 
 struct waiting {
-    struct loop_task looked; /* First, so that a pointer to it is one to the whole. */
-    struct server *server;
-    struct lookout *lookout;
+    pthread_mutex_t lock;
+    struct service *service;
+    struct poller *poller;
     LIST_HEAD(, waiter) waiters;
-    size_t count;
+    atomic_size_t count;
     size_t limit;
-    void *holders;   /* A tree of the tokens that have places. */
+    void *tokens;    /* A tree of those that have places. */
     void *rereading; /* A tree of waiters, by what they read. */
     int64_t review_due;
-    int64_t roll_call_due;
+    int64_t sockets_due;
 };
 
-/* No request may be left at the stop. */
-void waiting_start(struct waiting *waiting, struct server *server);
-void waiting_stop(struct waiting *waiting);
+void waiting_start(struct waiting *waiting, struct service *service, size_t connections);
+
+/* Once no request is left and the workers have stopped. It need not have started. */
+void waiting_free(struct waiting *waiting);
 
 /* When waiting_advance next has something to do, by monotonic_ms. */
-int64_t waiting_due(const struct waiting *waiting);
+int64_t waiting_due(struct waiting *waiting);
 void waiting_advance(struct waiting *waiting);
 
-/* For a suspended request whose door has answered. Resumes it, now or later. */
-void waiting_take_answer(struct request *request);
+/* The `finish` of a suspended request's exchange. Resumes it, now or later. */
+void waiting_take_answer(struct exchange *exchange);
 
-/* For a suspended stream that has nothing left to send. */
+/* For a stream that has nothing left to send, and is being suspended. */
 void waiting_park(struct request *request);
+
+/* For any request that is over. */
+void waiting_leave(struct request *request);
 
 /* Ends the waits of a token whose revocation has been committed. */
 void waiting_revoke(struct waiting *waiting, const struct digest *hash);
