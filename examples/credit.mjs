@@ -35,7 +35,8 @@ async function credit(claim) {
   }
 }
 
-const semel = new Semel();
+// The unique index makes the work safe to repeat, so a takeover need not wait.
+const semel = new Semel({ onLapse: "retry" });
 const job = { method: "credit", actorId: "bank", key, args: { account, amount: Number(amount) } };
 try {
   console.log(JSON.stringify(await semel.once({ ...job, leaseMs, check }, credit)));

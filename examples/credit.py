@@ -40,7 +40,8 @@ def credit(claim: Claim) -> Any:
 
 
 with database:
-    result = Semel().once(
+    # The unique index makes the work safe to repeat, so a takeover need not wait.
+    result = Semel(on_lapse="retry").once(
         credit,
         method="credit",
         actor_id="bank",

@@ -4,8 +4,8 @@
 set -eu
 cd "$1"
 
-# A host may die at any line, and then another starts again from the top. So the report gets its
-# name only once it is whole, and each attempt has a draft of its own.
+# With --on-lapse retry, another host starts again from the top if this one dies at any line. So the
+# report gets its name only once it is whole, and each attempt has a draft of its own.
 draft="draft-$SEMEL_FENCE"
 awk '{ sum += $2 } END { print NR " orders, " sum + 0 " in all" }' orders >"$draft"
 mv "$draft" report

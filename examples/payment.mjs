@@ -32,4 +32,4 @@ async function check(claim) {
 
 const semel = new Semel();
 const job = { method: "charge", actorId: "shop", key: order, args: { cents } };
-console.log(JSON.stringify(await semel.once({ ...job, onLapse: "hold", leaseMs, check }, pay)));
+console.log(JSON.stringify(await semel.once({ ...job, leaseMs, check }, pay)));

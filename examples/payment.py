@@ -48,7 +48,6 @@ charge = Semel().once(
     actor_id="shop",
     key=ORDER,
     args={"cents": CENTS},
-    on_lapse="hold",
     lease_ms=LEASE_MS,
     check=check,
 )

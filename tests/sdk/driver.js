@@ -4,8 +4,7 @@
 // It reads:
 //   {client, jobs}  Start these jobs at the same time, and go on reading. It keeps one client for
 //                   each distinct `client`: {url, token, timeoutMs, storeTimeoutMs,
-//                   requestTimeoutMs}, all optional. Those are how long a call keeps trying, the
-//                   same for the result of work that has run, and when one request counts as lost.
+//                   requestTimeoutMs} and defaults for its jobs, all optional.
 //   {open: NAME}    Open that gate, for good.
 //
 // A job is {id, call, options, args, work, checks}. Options have the API's names.
@@ -18,7 +17,7 @@
 // The steps. A list that ends without `return` or `make` returns nothing.
 //   {sleep: MS}   {gate: NAME} waits until it is open.   {save: VALUE} saves a checkpoint.
 //   {aborted: true} waits for the claim's signal.
-//   {throw: "Error" | "NothingHappened"}
+//   {throw: "Error" | "NothingHappened", message}
 //   {return: VALUE}, which for a check is {done, result} or null.
 //   {make: KIND} returns {"value": X}, where X is what JSON cannot say: "date" (any instant), "nan",
 //   "cycle", or "opaque" (a BigInt, or whatever else the language cannot write as JSON).
@@ -30,6 +29,7 @@
 //             and pages have the API's names.
 //   "error"   The last: {name, code, text}, which are the class, its code, and all that a logger
 //             would print. It has {own: true} if it is what a step threw, and {result} if it carries one.
+//             An OutcomeUnknown has {message, details}.
 import { spawn } from "node:child_process";
 import { EventEmitter, once } from "node:events";
 import { createInterface } from "node:readline";

@@ -94,7 +94,7 @@ for (const language of LANGUAGES) {
     for (const point of ["after", "before", "outside"]) assert.ok(kills.includes(point), point);
   });
 
-  test(`${language.name}: without a check, such crashes double some effects`, async (t) => {
+  test(`${language.name}: under retry without a check, such crashes double some effects`, async (t) => {
     const { effects } = await trial(t, language, {
       messages: 200,
       workers: 1,

@@ -22,7 +22,7 @@ import { folder, LANGUAGES, outcomeOf, ownDatabase, start } from "./examples.js"
 const read = (path) => readFileSync(path, "utf8");
 const parseLines = (text) => text.trim().split("\n").map(JSON.parse);
 // For the runs whose lease a test has to wait out.
-const SHORT_LEASE = { LEASE_MS: "6000" };
+const SHORT_LEASE = { LEASE_MS: "3000" };
 
 const site = Site.shared();
 let replica, token, call;
@@ -158,8 +158,8 @@ for (const language of LANGUAGES)
       assert.equal(await stateOf(job), "absent");
 
       provider.onCharge = (charge, response) => response.writeHead(500).end();
-      assert.equal((await outcomeOf(pay())).code, 1);
-      await until(async () => (await stateOf(job)) === "outcome_unknown", "the lapse", 30000);
+      assert.equal((await outcomeOf(pay(SHORT_LEASE))).code, 1);
+      assert.equal(await stateOf(job), "outcome_unknown");
 
       assert.deepEqual([await resultOf(pay(SHORT_LEASE))], provider.charges);
       assert.deepEqual(provider.keys, [job.key, job.key, job.key]);
@@ -175,7 +175,11 @@ for (const language of LANGUAGES)
       const write = (key, balance) =>
         `UPDATE accounts SET balance = ${balance}; INSERT INTO credits VALUES ('${key}', ${balance})`;
       const lapse = (key) =>
-        op("claim", jobOf(key), { args: { account: "alice", amount: 10 }, leaseMs: 1 });
+        op("claim", jobOf(key), {
+          args: { account: "alice", amount: 10 },
+          leaseMs: 1,
+          onLapse: "retry",
+        });
       await lapse(crashed);
       await query(DATABASE_URL, write(crashed, 20));
       assert.deepEqual(await resultOf(credit(crashed)), { balance: 20 });

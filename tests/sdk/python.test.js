@@ -6,6 +6,10 @@ import { root, run, scratch, Site } from "../support/semel.js";
 import { DEBIAN_PYTHON, python, pythonEnv } from "./python.js";
 
 const CASES = `${root}/tests/sdk/python_cases.py`;
+const GEVENT_CASES = `${root}/tests/sdk/python_gevent.py`;
+const PYDANTIC_CASES = `${root}/tests/sdk/python_pydantic.py`;
+
+const classesOf = (path) => readFileSync(path, "utf8").match(/(?<=^class )\w+(?=\(.*Case\):)/gm);
 
 describe("the Python package", { concurrency: 2 }, () => {
   let replica, env;
@@ -38,6 +42,13 @@ describe("the Python package", { concurrency: 2 }, () => {
     assert.equal(await installed("example.py"), receipts);
   });
 
-  for (const [, name] of readFileSync(CASES, "utf8").matchAll(/^class (\w+)\(.*Case\):/gm))
+  for (const name of classesOf(CASES))
     test(name, () => run(python, [CASES, name], { env: { ...env, ...pythonEnv } }));
+
+  test("under gevent", () => run(python, [GEVENT_CASES], { env: { ...env, ...pythonEnv } }));
+
+  test("with pydantic 2", async () => {
+    const withPydantic = await run(`${root}/tests/sdk/pydantic-python`, []);
+    await run(withPydantic, [PYDANTIC_CASES], { env: { ...env, ...pythonEnv } });
+  });
 });

@@ -56,13 +56,21 @@ class Values(Case):
 
     def test_a_result_with_no_json_form_is_omitted(self):
         broken = mock.Mock(**{"model_dump.side_effect": OSError})
-        results = [float("nan"), [float("inf")], {1}, {(1, 2): 3}, {1: 1, "1": 2}, "\ud800", broken]
+        results = [
+            float("nan"),
+            [float("inf")],
+            iter([1]),
+            {object(): 3},
+            {1: 1, "1": 2},
+            "\ud800",
+            broken,
+        ]
         for index, given in enumerate(results):
             self.assertIs(self.once(lambda claim: given, key=f"order-{index}"), given)
             self.assertRaises(ResultOmitted, self.once, self.never, key=f"order-{index}")
 
     def test_args_with_no_json_form_are_refused_before_the_work(self):
-        for args in [float("nan"), {1}, b"x", {1: 1, "1": 2}, "\ud800", 10**30]:
+        for args in [float("nan"), object(), b"\xff", {1: 1, "1": 2}, "\ud800", 10**30]:
             with self.assertRaisesRegex(ValidationFailed, "^args: "):
                 self.once(self.never, args=args)
 
@@ -151,7 +159,7 @@ class Decorators(Case):
             self.assertRaises(ValidationFailed, self.semel.wrap(method=self.method), work)
             self.assertRaises(ValidationFailed, self.once, work)
         self.assertRaises(TypeError, self.once, lambda claim: coroutine(claim))
-        self.assertEqual(self.entry()["state"], "absent")
+        self.assertIn("AsyncSemel", self.entry()["error"])
 
 
 class Threads(Case):
@@ -187,6 +195,15 @@ class Threads(Case):
     def test_stop_iteration_comes_out_as_itself(self):
         self.assertRaises(StopIteration, self.once, lambda claim: next(iter([])))
 
+    def test_a_suspended_machine_aborts_the_signal(self):
+        def work(claim):
+            later = time.clock_gettime(time.CLOCK_BOOTTIME) + 3600
+            clocks = {time.CLOCK_BOOTTIME: later, time.CLOCK_MONOTONIC: time.monotonic()}
+            with mock.patch.object(time, "clock_gettime", clocks.get):
+                return claim.signal.aborted
+
+        self.assertIs(self.once(work), True)
+
     def test_the_signal_can_be_slept_on(self):
         self.assertIs(self.once(lambda claim: claim.signal.wait(0.01)), False)
 
@@ -200,9 +217,9 @@ class Interrupts(Case):
         signal.signal(signal.SIGINT, signal.default_int_handler)
         threading.Thread(target=interrupt).start()
 
-    def test_in_the_work_it_frees_the_key_only_under_retry(self):
+    def test_in_the_work_it_counts_as_a_failure(self):
         for kind in KeyboardInterrupt, SystemExit:
-            for on_lapse, state in ("retry", "absent"), ("hold", "outcome_unknown"):
+            for on_lapse, state in ("retry", "lapsed"), ("hold", "outcome_unknown"):
                 key = f"{kind.__name__}-{on_lapse}"
                 options = {"key": key, "on_lapse": on_lapse, "lease_ms": 600_000}
                 self.assertRaises(kind, self.once, mock.Mock(side_effect=kind), **options)
@@ -263,12 +280,12 @@ class Cancellations(Case):
 
         asyncio.run(main())
 
-    def test_in_the_work_it_frees_the_key_only_under_retry(self):
+    def test_in_the_work_it_counts_as_a_failure(self):
         async def work(claim):
             began.set()
             await asyncio.sleep(PATIENCE)
 
-        for on_lapse, state in ("retry", "absent"), ("hold", "outcome_unknown"):
+        for on_lapse, state in ("retry", "lapsed"), ("hold", "outcome_unknown"):
             began = threading.Event()
             self.cancel(began, work, key=f"order-{on_lapse}", on_lapse=on_lapse, lease_ms=600_000)
             self.reaches(state, f"order-{on_lapse}")
@@ -288,7 +305,7 @@ class Cancellations(Case):
             self.assertEqual(self.entry()["state"], "in_progress")
             raise OSError
 
-        self.assertRaises(OSError, self.once, hold)
+        self.assertRaises(OSError, self.once, hold, on_lapse="retry")
         self.until(lambda: self.entry()["attempt"] == 2)
         self.reaches("absent")
 

@@ -8,7 +8,7 @@ import threading
 import time
 import traceback
 
-from semel import AsyncSemel, NothingHappened, ResultNotStored, Semel
+from semel import AsyncSemel, NothingHappened, OutcomeUnknown, ResultNotStored, Semel
 
 IS_ASYNC = sys.argv[1:] == ["async"]
 clients = {}
@@ -33,9 +33,13 @@ def gate(name):
 
 def make(kind):
     made = {}
-    values = {"date": datetime.datetime.now(), "nan": float("nan"), "cycle": made, "opaque": b""}
+    values = {"date": datetime.datetime.now(), "nan": float("nan"), "cycle": made, "opaque": ...}
     made["value"] = values[kind]
     return made
+
+
+def facts_of(error):
+    return {"message": str(error), "details": error.details}
 
 
 async def finished(value):
@@ -72,7 +76,7 @@ class Job:
                 return self.made
             if "throw" in step:
                 kinds = {"Error": RuntimeError, "NothingHappened": NothingHappened}
-                self.thrown = kinds[step["throw"]]("It failed.")
+                self.thrown = kinds[step["throw"]](step.get("message", "It failed."))
                 raise self.thrown
             await self.wait_for(step, claim)
 
@@ -123,6 +127,7 @@ class Job:
                 text="".join(traceback.format_exception(error)) + repr(error),
                 own=error is self.thrown,
                 **({"result": error.result} if isinstance(error, ResultNotStored) else {}),
+                **(facts_of(error) if isinstance(error, OutcomeUnknown) else {}),
             )
         else:
             is_same = self.made is not None and value is self.made

@@ -91,9 +91,9 @@ class Case(unittest.TestCase):
     def reaches(self, state, key="order-1"):
         self.until(lambda: self.entry(key)["state"] == state)
 
-    def script(self, text, url=None):
+    def script(self, text, url=None, first=""):
         """Starts a process in which `semel` is a client and `name` names the entry."""
-        opening = f"from semel import *\nsemel = Semel({url!r})\nname = {self.name!r}\n"
+        opening = f"{first}from semel import *\nsemel = Semel({url!r})\nname = {self.name!r}\n"
         command = [sys.executable, "-c", opening + textwrap.dedent(text)]
         child = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
         self.addCleanup(child.kill)

@@ -107,12 +107,45 @@ export const jobs = {
 
   async "a missing or unstable key throws before the work runs"(stage) {
     const { method, actorId } = stage;
-    for (const idempotencyKey of [undefined, null, "", " ", "undefined", "None", "{{uuid}}", {}]) {
+    for (const idempotencyKey of [
+      undefined,
+      null,
+      "",
+      " ",
+      "undefined",
+      "None",
+      "{{uuid}}",
+      {},
+      "order-undefined",
+      "order:None",
+    ]) {
       const args = { idempotencyKey, actorId };
       const [job] = stage.start([{ call: "wrap", options: { method }, args, work: [] }]);
       assert.match((await fails(job, "validation_failed")).text, /key/i);
     }
     await fails(stage.once([], { key: "[object Object]" }), "validation_failed");
+  },
+
+  async "guardKey: false takes such a key, also when a check settles it"(stage) {
+    const odd = { key: "order-null", guardKey: false, leaseMs: 2000 };
+    await rethrows(stage.once([{ throw: "Error" }], odd));
+    assert.equal(await stage.once(gives(1), odd, [gives({ done: false })]).value(), 1);
+    await replays(stage.once(gives(2), odd), 1);
+  },
+
+  async "a job has its client's defaults, unless it has its own"(stage) {
+    stage.settings = { onLapse: "retry", leaseMs: 70000, ttlMs: 7_200_000 };
+    const own = { onLapse: "hold", leaseMs: 80000, ttlMs: 3_600_000 };
+    await returns(stage.once(gives(1)), 1);
+    await returns(stage.once(gives(2), { key: "order-2", ...own }), 2);
+    const sent = stage.relay
+      .calls("claim")
+      .map(({ onLapse, leaseMs, ttlMs }) => ({ onLapse, leaseMs, ttlMs }));
+    assert.deepEqual(sent, [stage.settings, own]);
+    for (const wrong of [{ onLapse: "never" }, { leaseMs: 0 }, { ttlMs: 0.5 }, { maxRunMs: -1 }]) {
+      stage.settings = wrong;
+      await fails(stage.ask("inspect", stage.name), "validation_failed");
+    }
   },
 
   async "a bad option is named, and the work does not run"(stage) {
@@ -170,35 +203,6 @@ export const jobs = {
     assert.ok(at - started >= 450);
   },
 
-  async "work that throws frees the key, and keeps its checkpoint"(stage) {
-    const first = stage.once([{ save: { step: 1 } }, { save: { step: 2 } }, { throw: "Error" }]);
-    await rethrows(first, "work saved saved error");
-    const second = stage.once(gives(1), { waitMs: 0 });
-    await returns(second, 1);
-    const { attempt, checkpoint, fence } = await second.seen("work");
-    assert.deepEqual([attempt, checkpoint], [2, { step: 2 }]);
-    assert.ok(fence > (await first.seen("work")).fence);
-  },
-
-  async "under hold, work that throws leaves the outcome unknown"(stage) {
-    await rethrows(stage.once([{ throw: "Error" }], { onLapse: "hold", leaseMs: 600000 }));
-    assert.equal((await stage.leaves("in_progress")).state, "outcome_unknown");
-    await fails(stage.once([], { onLapse: "hold" }), "outcome_unknown");
-  },
-
-  async "the first claim's hold counts for a later attempt that does not ask for it"(stage) {
-    await stage.lapse({ onLapse: "hold" });
-    const { version } = await stage.entry();
-    await stage.direct("resolve", { version, outcome: "not_done" });
-    await rethrows(stage.once([{ throw: "Error" }]));
-    assert.equal((await stage.leaves("in_progress")).state, "outcome_unknown");
-  },
-
-  async "under hold, NothingHappened frees the key"(stage) {
-    await rethrows(stage.once([{ throw: "NothingHappened" }], { onLapse: "hold" }));
-    await returns(stage.once(gives(1), { onLapse: "hold", waitMs: 0 }), 1);
-  },
-
   async "an erased key is not done again, and a result that comes too late is carried"(stage) {
     await returns(stage.once(gives(1)), 1);
     const [gate, open] = stage.gate();
@@ -248,7 +252,8 @@ export const jobs = {
 
   async "a logged error shows no token, key, actor, checkpoint or result"(stage) {
     stage.settings = { timeoutMs: 3000, storeTimeoutMs: 300 };
-    await stage.lapse({ onLapse: "hold", checkpoint: "private-step", args: "private-args" });
+    const { claimToken } = await stage.hold({ checkpoint: "private-step", args: "private-args" });
+    await stage.direct("fail", { claimToken, error: "private-error" });
     const errors = [
       await fails(stage.once([]), "outcome_unknown"),
       await fails(stage.once([], { args: "private-other" }), "key_reuse_different_args"),

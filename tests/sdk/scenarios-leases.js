@@ -1,6 +1,6 @@
 // Heartbeats, the signal, and holders that die or are overtaken.
 import assert from "node:assert/strict";
-import { fails, gives, replays, returns } from "./stage.js";
+import { fails, gives, replays, RETRY, returns } from "./stage.js";
 
 const LEASE = { leaseMs: 3000 };
 
@@ -29,7 +29,7 @@ export const leases = {
     const job = stage.once([{ aborted: true }], { leaseMs: 6000 });
     await stage.sent("heartbeat", 5);
     assert.deepEqual([job.story, (await stage.entry()).state], ["work", "in_progress"]);
-    await stage.direct("invalidate");
+    await stage.takeAway();
     await job.end();
   },
 
@@ -39,7 +39,7 @@ export const leases = {
   async "the signal aborts when the claim is lost, and the error carries the result"(stage) {
     const job = stage.once([{ aborted: true }, { return: "slow" }], LEASE);
     await job.seen("work");
-    await stage.direct("invalidate");
+    await stage.takeAway();
     await stage.direct("put", { result: "other" });
     assert.equal((await fails(job, "claim_lost", "work aborted error")).result, "slow");
     assert.equal((await stage.entry()).result, "other");
@@ -49,7 +49,7 @@ export const leases = {
     const [gate, open] = stage.gate();
     const job = stage.once([gate, { save: 1 }, { return: 1 }]);
     await job.seen("work");
-    await stage.direct("invalidate");
+    await stage.takeAway();
     await stage.hold();
     open();
     await fails(job, "claim_lost", "work error");
@@ -57,14 +57,17 @@ export const leases = {
     assert.deepEqual([state, checkpoint], ["in_progress", undefined]);
   },
 
-  async "a checkpoint that is too large is refused, and the key is freed"(stage) {
+  async "a checkpoint that is too large is refused"(stage) {
     await fails(stage.once([{ save: "x".repeat(1048600) }]), "result_too_large", "work error");
-    await returns(stage.once(gives(1), { waitMs: 0 }), 1);
+    assert.equal((await stage.entry()).cause, "failed");
   },
 
-  async "a caller that stands by takes over from a killed holder, with its checkpoint"(stage) {
+  async "under retry, a standby takes over from a killed holder, with its checkpoint"(stage) {
     const doomed = stage.newDriver();
-    const [first] = stage.start([stage.job([{ save: [1] }, { sleep: 60000 }], LEASE)], doomed);
+    const [first] = stage.start(
+      [stage.job([{ save: [1] }, { sleep: 60000 }], { ...LEASE, ...RETRY })],
+      doomed,
+    );
     await first.seen("saved");
     const second = stage.once(gives(2), LEASE);
     await doomed.kill();
@@ -76,7 +79,7 @@ export const leases = {
 
   async "work does not start on a grant whose lease ran out on the way"(stage) {
     stage.relay.spoil("claim", { lateMs: 4000 }, 1);
-    const job = stage.once(gives("late"), { leaseMs: 1000 });
+    const job = stage.once(gives("late"), { leaseMs: 1000, ...RETRY });
     await stage.leaves("absent");
     await stage.leaves("in_progress");
     const { claimToken } = await stage.hold();
@@ -85,12 +88,12 @@ export const leases = {
   },
 
   async "a grant after a long wait has its whole lease"(stage) {
-    await stage.hold({ leaseMs: 3500 });
+    await stage.hold({ leaseMs: 3500, ...RETRY });
     const job = stage.once([{ aborted: true }], LEASE);
     await job.seen("work");
     await stage.sent("heartbeat", stage.relay.calls("heartbeat").length + 1);
     assert.equal(job.story, "work");
-    await stage.direct("invalidate");
+    await stage.takeAway();
     await job.end();
   },
 };

@@ -1,7 +1,7 @@
 // Lost answers, refusals, and a Semel that is down.
 import assert from "node:assert/strict";
 import { sleep } from "../support/semel.js";
-import { fails, gives, replays, rethrows, returns } from "./stage.js";
+import { fails, gives, replays, rethrows, RETRY, returns } from "./stage.js";
 
 const survives = (fate) => async (stage) => {
   stage.settings = { requestTimeoutMs: fate === "hang" ? 1500 : undefined };
@@ -35,23 +35,27 @@ export const network = {
   "the work does not run while Semel says 429": runsNothing(429, "rate_limited"),
 
   async "each job has a claim token of its own"(stage) {
-    await rethrows(stage.once([{ throw: "Error" }]));
+    await rethrows(stage.once([{ throw: "NothingHappened" }]));
     await returns(stage.once(gives(1)), 1);
     const [first, second] = stage.relay.calls("claim").map(({ claimToken }) => claimToken);
     assert.ok(first.length >= 16 && first !== second);
   },
 
-  async "a lost answer to a release frees no later claim"(stage) {
-    stage.relay.spoil("release", "lose", 1);
-    stage.relay.spoil("release", { before: () => stage.hold() }, 1);
-    await rethrows(stage.once([{ throw: "Error" }]));
-    const { state, attempt } = await stage.entry();
-    assert.deepEqual([state, attempt], ["in_progress", 2]);
+  async "a lost answer to a fail or a release ends no later claim"(stage) {
+    for (const [op, thrown] of [
+      ["fail", "Error"],
+      ["release", "NothingHappened"],
+    ]) {
+      stage.relay.spoil(op, "lose", 1);
+      stage.relay.spoil(op, { before: () => stage.hold({ key: op }) }, 1);
+      await rethrows(stage.once([{ throw: thrown }], { key: op, ...RETRY }));
+      assert.equal((await stage.entry(op)).state, "in_progress");
+    }
   },
 
-  async "the work's own error is thrown even if the release fails"(stage) {
+  async "the work's own error is thrown even if Semel cannot be told"(stage) {
     stage.settings = { timeoutMs: 3000, storeTimeoutMs: 3000 };
-    stage.relay.spoil("release", "cut");
+    stage.relay.spoil("fail", "cut");
     await rethrows(stage.once([{ throw: "Error" }]));
   },
 

@@ -1,15 +1,14 @@
 // The one list of scenarios that every client runs against the real binary.
 import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
-import { buildRelease, releaseMissing } from "../support/release.js";
 import { Site } from "../support/semel.js";
 import { Driver } from "./driver.js";
 import { batches } from "./scenarios-batches.js";
 import { checks } from "./scenarios-checks.js";
+import { failures } from "./scenarios-failures.js";
 import { jobs } from "./scenarios-jobs.js";
 import { leases } from "./scenarios-leases.js";
 import { network } from "./scenarios-network.js";
-import { roll } from "./scenarios-roll.js";
 import { Stage } from "./stage.js";
 
 const AT_ONCE = 12;
@@ -21,9 +20,9 @@ const AT_ONCE = 12;
 export function runScenarios(name, command, env = {}) {
   const shared = { newDriver: (more) => new Driver(command, { ...env, ...more }) };
 
-  function declare(scenarios, options) {
+  function declare(scenarios) {
     for (const [title, scenario] of Object.entries(scenarios))
-      test(title, options, async () => {
+      test(title, async () => {
         const stage = await Stage.open(shared);
         try {
           await scenario(stage);
@@ -36,24 +35,19 @@ export function runScenarios(name, command, env = {}) {
   describe(name, { concurrency: AT_ONCE }, () => {
     before(async () => {
       shared.driver = shared.newDriver();
-      // As in a roll, the last release is running when this build migrates the database.
-      const old = await Site.fresh(undefined, releaseMissing ? undefined : await buildRelease());
-      if (!releaseMissing) shared.release = await old.serve();
-      shared.site = new Site(old.url, old.keyring);
+      shared.site = await Site.fresh();
       shared.replica = await shared.site.serve();
       shared.token = await shared.site.token("idempotency,claims,account");
     });
 
     after(async () => {
       await shared.driver.kill();
-      await shared.release?.stop();
       await shared.replica?.stop();
     });
 
-    const lists = [leases, checks, network, jobs, batches];
+    const lists = [leases, checks, failures, network, jobs, batches];
     const all = Object.assign({}, ...lists);
     assert.equal(Object.keys(all).length, lists.flatMap(Object.keys).length, "a title is repeated");
-    declare(all, {});
-    declare(roll, { skip: releaseMissing });
+    declare(all);
   });
 }

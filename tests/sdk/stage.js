@@ -4,6 +4,7 @@ import { client, unique, until } from "../support/semel.js";
 import { Relay } from "./relay.js";
 
 export const KEY = "order-7f3a91";
+export const RETRY = { onLapse: "retry" };
 
 export class Stage {
   method = unique("method-");
@@ -54,6 +55,9 @@ export class Stage {
     await this.leaves("in_progress");
     return grant;
   }
+
+  /** Removes the entry from under its holder. */
+  takeAway = async () => this.direct("invalidate", { fence: (await this.entry()).fence });
 
   /** Resolves to the entry once it is no longer in that state. */
   leaves(state) {

@@ -35,7 +35,8 @@ async function follow(job, event, steps, claim) {
   for (const step of steps ?? []) {
     if ("return" in step) return step.return;
     if (step.make) return (job.made = make(step.make));
-    if (step.throw) throw (job.thrown = new { Error, NothingHappened }[step.throw]("It failed."));
+    if (step.throw)
+      throw (job.thrown = new { Error, NothingHappened }[step.throw](step.message ?? "It failed."));
     if (step.sleep) await sleep(step.sleep);
     if (step.gate) await gate(step.gate).opened;
     if ("save" in step) await claim.save(step.save).then(() => say(job, "saved"));
@@ -64,7 +65,15 @@ async function report(client, job) {
   } catch (error) {
     const { name, code } = error;
     const result = error.result === job.made ? undefined : error.result;
-    say(job, "error", { name, code, result, text: inspect(error), own: error === job.thrown });
+    const more = code === "outcome_unknown" && { message: error.message, details: error.details };
+    say(job, "error", {
+      name,
+      code,
+      result,
+      ...more,
+      text: inspect(error),
+      own: error === job.thrown,
+    });
   }
 }
 

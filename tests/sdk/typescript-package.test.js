@@ -13,6 +13,13 @@ const charge = new Semel().wrap(
 const receipt: { paid: number; at: string } = await charge({ amount: 1 });
 // @ts-expect-error The args keep their type.
 await charge({ amount: "1" });
+class Till {
+  cents = 1;
+  charge = new Semel({ onLapse: "retry" }).wrap({ method: "m" }, function (this: Till, n: number) {
+    return this.cents + n;
+  });
+}
+const sum: number = await new Till().charge(1);
 const nothing: null = await new Semel().once({ method: "m", key: "k" }, async () => {});
 `;
 

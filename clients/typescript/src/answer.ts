@@ -32,20 +32,17 @@ export const isTransient = (answer: Answer): boolean =>
 
 const issuesOf = (answer: Answer) => (answer.details?.["issues"] ?? []) as Issue[];
 
-const NEWER_FIELDS = new Set(["guardKey", "keepCheckpoint", "resultOmitted"]);
-
-/** Whether a replica refused an op or a field only because it predates them. */
-export const isOutdated = (answer: Answer): boolean =>
-  issuesOf(answer).some(
-    ({ path, code }) => path === "op" || (code === "unknown_field" && NEWER_FIELDS.has(path)),
-  );
-
-export const OUTDATED = "This Semel is too old for this client. Upgrade every replica.";
+/** It leaves out `details.error`, which may quote anything. */
+const howToSettle = ({ details }: Answer): string =>
+  `An earlier attempt ${details?.["cause"] === "failed" ? "failed" : "went silent"}, and may have ` +
+  "taken effect. Find it with `semel claims list` and settle it with `semel claims resolve`, or " +
+  "give the job a check that can tell.";
 
 export function errorOf(answer: Answer): SemelError {
   const { status, details, meta, cause } = answer;
   const facts = { status: status || undefined, details, requestId: meta?.requestId, cause };
-  if (isOutdated(answer)) return errorFor("server_outdated", OUTDATED, facts);
+  if (meta?.errorCode === "outcome_unknown")
+    return errorFor(meta.errorCode, howToSettle(answer), facts);
   const issues = issuesOf(answer).map(({ path, message }) => `${path}: ${message}`);
   const message = issues.length ? issues.join(" ") : (answer.error ?? "Semel's answer is odd.");
   return errorFor(meta?.errorCode ?? "bad_answer", message, facts);

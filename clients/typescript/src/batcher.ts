@@ -9,8 +9,6 @@ const MOST_CALLS = 1000;
 const MOST_TEXT = 300_000;
 /** A larger call would gain nothing from company, and would slow it down. */
 const LARGE_CALL = 32_000;
-/** How long calls go alone after a replica without the route has answered. */
-const UNBATCHED_MS = 10_000;
 /** Jobs that move in step leave this process, Semel and the database idle in turn. So while fewer
  * batches than this are on their way, a large one's answers are handed out over two turns. */
 const BATCHES_WANTED = 3;
@@ -25,7 +23,6 @@ export class Batcher {
   readonly #http: Http;
   /** By timeout, so that a heartbeat's short one neither cuts off others nor is stretched by them. */
   #waiting = new Map<number, Waiting[]>();
-  #unbatchedUntil = 0;
   #batches = 0;
 
   constructor(http: Http) {
@@ -51,8 +48,7 @@ export class Batcher {
     this.#waiting = new Map();
     for (const [timeoutMs, calls] of waiting)
       for (const batch of split(calls)) {
-        if (batch.length > 1 && now() >= this.#unbatchedUntil)
-          void this.#sendBatch(batch, timeoutMs);
+        if (batch.length > 1) void this.#sendBatch(batch, timeoutMs);
         else for (const { body, resolve } of batch) void this.alone(body, timeoutMs).then(resolve);
       }
   };
@@ -63,7 +59,6 @@ export class Batcher {
     this.#batches++;
     const whole = await this.#http.send("/idempotency/batch", body, timeoutMs);
     const parts = this.#batches-- < BATCHES_WANTED && calls.length >= WORTH_PARTING;
-    if (whole.status === 404 || whole.status === 405) this.#unbatchedUntil = now() + UNBATCHED_MS;
     const results = succeeded(whole) ? (whole.data as { results?: Answer[] })?.results : undefined;
     for (const [index, call] of calls.entries()) {
       if (parts && index === calls.length >> 1) await pastFlush();

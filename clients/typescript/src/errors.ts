@@ -29,7 +29,7 @@ export class SemelError extends Error {
 
 /** Another caller still held the key when `waitMs` ran out. */
 export class InProgress extends SemelError {}
-/** A lease lapsed under `hold`, and nobody has said whether its work took effect. */
+/** Nobody has said whether an earlier attempt took effect. `details` has its `cause` and `error`. */
 export class OutcomeUnknown extends SemelError {}
 /** The key was used before, with other args. */
 export class KeyReuse extends SemelError {}
@@ -43,8 +43,6 @@ export class Forbidden extends SemelError {}
 export class RateLimited extends SemelError {}
 /** Semel could not be reached in time. If `once` throws this, the work has not run. */
 export class Unavailable extends SemelError {}
-/** The replicas that answered are older than this client needs. */
-export class ServerOutdated extends SemelError {}
 /** The work was done before, but its result could not be stored. */
 export class ResultOmitted extends SemelError {}
 /** This attempt no longer holds the key. It is the reason of `claim.signal`. */
@@ -63,7 +61,7 @@ export class ResultNotStored extends SemelError {
   }
 }
 
-/** For the work to throw when it is sure that it had no effect. It frees a key under `hold`. */
+/** For the work to throw when it is sure that it had no effect. It frees the key. */
 export class NothingHappened extends Error {
   override name = "NothingHappened";
   readonly code = "nothing_happened";
@@ -78,6 +76,22 @@ export function saysNothingHappened(error: unknown): boolean {
   return true;
 }
 
+/** Semel keeps less. A message can be as long as the response that it quotes. */
+const LONGEST_DESCRIPTION = 1000;
+
+/** What work threw, for the entry's `error`. */
+export function describe(error: unknown): string {
+  try {
+    // "fetch failed" says nothing without its cause.
+    const cause = error instanceof Error && error.cause instanceof Error ? ` (${error.cause})` : "";
+    const text = `${String(error)}${cause}`.slice(0, LONGEST_DESCRIPTION);
+    // Semel takes no NUL, and no half of a surrogate pair.
+    return text.replace(/[\p{Cc}\p{Cs}]/gu, " ");
+  } catch {
+    return "A value that has no text was thrown.";
+  }
+}
+
 const CLASSES = new Map<string, typeof SemelError>([
   ["in_progress", InProgress],
   ["outcome_unknown", OutcomeUnknown],
@@ -89,7 +103,6 @@ const CLASSES = new Map<string, typeof SemelError>([
   ["forbidden", Forbidden],
   ["rate_limited", RateLimited],
   ["unavailable", Unavailable],
-  ["server_outdated", ServerOutdated],
   ["result_omitted", ResultOmitted],
   ["claim_lost", ClaimLost],
 ]);

@@ -11,7 +11,6 @@ export {
   ResultNotStored,
   ResultOmitted,
   SemelError,
-  ServerOutdated,
   Unauthorized,
   Unavailable,
   ValidationFailed,

@@ -1,14 +1,15 @@
 // One call of `once`: get the key or its result, run the work, and tell Semel how that ended.
 import { randomUUID } from "node:crypto";
-import { type Answer, codeOf, errorOf, isOutdated, succeeded } from "./answer.js";
-import { body, member, naming, OMITTED, toJson } from "./bodies.js";
+import { type Answer, codeOf, errorOf, succeeded } from "./answer.js";
+import { body, member, naming, OMITTED } from "./bodies.js";
 import { type Attempt, HeldClaim, lapsedClaim } from "./claim.js";
-import { errorFor, invalid, ResultNotStored, saysNothingHappened } from "./errors.js";
+import { describe, errorFor, invalid, ResultNotStored, saysNothingHappened } from "./errors.js";
 import { Lease, RENEW_AT } from "./lease.js";
 import { duration } from "./settings.js";
 import { now, sleep, timerMs } from "./time.js";
 import type { Retry, Transport } from "./transport.js";
-import type { Claim, Json, OnceOptions, OnLapse } from "./types.js";
+import type { Claim, Entry, Json, OnceOptions } from "./types.js";
+import { toJson } from "./values.js";
 
 const DEFAULT_LEASE_MS = 60_000;
 /** While a further lease passes, how often to look whether the slow holder has finished. */
@@ -25,7 +26,6 @@ const UNSTORABLE = new Set([
 
 interface Grant extends Attempt {
   state: "claimed";
-  onLapse: OnLapse;
 }
 
 interface Completed {
@@ -37,6 +37,7 @@ interface Completed {
 interface Lapse extends Attempt {
   version: string;
   lapsedForMs: number;
+  leaseMs: number;
 }
 
 interface Done {
@@ -51,6 +52,7 @@ export class Job {
   readonly #holding: string;
   readonly #claimCall: string;
   readonly #leaseMs: number;
+  readonly #maxRunMs: number;
   readonly #waitUntil: number;
   readonly #retry: Retry;
   /** Whether a claim may have been granted without its answer arriving. */
@@ -60,7 +62,10 @@ export class Job {
     const { settings } = transport;
     this.#transport = transport;
     this.#options = options;
-    this.#leaseMs = duration("leaseMs", options.leaseMs ?? DEFAULT_LEASE_MS);
+    const leaseMs = options.leaseMs ?? settings.jobs.leaseMs;
+    const maxRunMs = options.maxRunMs ?? settings.jobs.maxRunMs;
+    this.#leaseMs = duration("leaseMs", leaseMs ?? DEFAULT_LEASE_MS);
+    this.#maxRunMs = maxRunMs == null ? Infinity : duration("maxRunMs", maxRunMs);
     // Long enough for a dead holder's lease, and the further one that `hold` asks for.
     const waitMs = options.waitMs ?? 2 * this.#leaseMs + 60_000;
     this.#waitUntil = now() + (options.waitMs == null ? waitMs : duration("waitMs", waitMs, 0));
@@ -68,14 +73,15 @@ export class Job {
     this.#holding = `${this.#naming},"claimToken":"${randomUUID()}"`;
     this.#claimCall = body(
       "claim",
-      `${this.#holding},"guardKey":true` +
+      this.#holding +
+        member("guardKey", options.guardKey) +
         member("holder", options.holder ?? settings.holder) +
         member("args", options.args) +
         member("requestFingerprint", options.requestFingerprint) +
         member("ignore", options.ignore) +
-        member("leaseMs", options.leaseMs) +
-        member("ttlMs", options.ttlMs) +
-        member("onLapse", options.onLapse) +
+        member("leaseMs", leaseMs) +
+        member("ttlMs", options.ttlMs ?? settings.jobs.ttlMs) +
+        member("onLapse", options.onLapse ?? settings.jobs.onLapse) +
         member("checkpoint", options.checkpoint),
     );
     this.#retry = {
@@ -156,10 +162,11 @@ export class Job {
   /** Asks the check about a lapsed attempt. Resolves to nothing if it is time to claim again. */
   async #settle(unknown: Answer): Promise<Done | undefined> {
     const lapse = unknown.details as unknown as Lapse;
-    const trustedAt = now() + this.#leaseMs - lapse.lapsedForMs;
     // A slow effect can land after the check, so "not done" counts only from a check that began
-    // a further lease after the lapse.
-    const isTrusted = lapse.lapsedForMs >= this.#leaseMs;
+    // a further lease after the lapse. This caller's lease may be shorter than that holder's.
+    const untrustedMs = Math.max(this.#leaseMs, lapse.leaseMs) - lapse.lapsedForMs;
+    const trustedAt = now() + untrustedMs;
+    const isTrusted = untrustedMs <= 0;
     const finding = await this.#check(lapsedClaim(this.#options, lapse, this.#checkSignal()));
     if (!finding || (!finding.done && !isTrusted && trustedAt > this.#waitUntil))
       throw errorOf(unknown);
@@ -179,6 +186,8 @@ export class Job {
   #checkSignal(): AbortSignal {
     const { signal } = this.#options;
     const deadline = AbortSignal.timeout(Math.ceil(timerMs(this.#leaseMs)));
+    // Node 20 may collect a timeout that only `any` refers to, unless it has a listener.
+    deadline.addEventListener("abort", () => {}, { once: true });
     return signal ? AbortSignal.any([signal, deadline]) : deadline;
   }
 
@@ -188,7 +197,8 @@ export class Job {
     for (;;) {
       await sleep(Math.min(until - now() + 1, LOOK_AGAIN_MS), signal);
       if (now() >= until || signal?.aborted) return;
-      if ((await this.#call("get", this.#naming)).details?.["version"] !== version) return;
+      const { data } = await this.#call("inspect", this.#naming);
+      if ((data as Entry | null)?.version !== version) return;
     }
   }
 
@@ -202,6 +212,7 @@ export class Job {
   async #attempt(grant: Grant, renewedAt: number, work: (claim: Claim) => unknown) {
     const { signal } = this.#options;
     const lease = new Lease(this.#transport, this.#holding, this.#leaseMs, renewedAt);
+    lease.limit(this.#maxRunMs);
     const claim = new HeldClaim(this.#options, grant, lease);
     const passOn = () => lease.abort(signal?.reason);
     signal?.addEventListener("abort", passOn);
@@ -217,8 +228,8 @@ export class Job {
         result = await work(claim);
       }
     } catch (error) {
-      const isUnsure = !saysNothingHappened(error) && began;
-      await this.#fail(lease, isUnsure && grant.onLapse === "hold");
+      if (saysNothingHappened(error) || !began) await lease.release();
+      else await lease.fail(describe(error));
       throw error;
     } finally {
       signal?.removeEventListener("abort", passOn);
@@ -226,20 +237,10 @@ export class Job {
     return this.#complete(lease, result);
   }
 
-  /** If Semel cannot be told, the lease lapses by itself, which is as safe. */
-  async #fail(lease: Lease, isUnknown: boolean): Promise<void> {
-    await lease.finish();
-    lease.stop();
-    const call = isUnknown
-      ? body("heartbeat", `${this.#holding},"leaseMs":1`)
-      : body("release", `${this.#holding},"keepCheckpoint":true`);
-    await this.#transport.call(call, { patienceMs: this.#retry.patienceMs });
-  }
-
   async #complete(lease: Lease, result: unknown): Promise<unknown> {
     const saves = lease.finish();
     if (saves) await saves;
-    const retry = { patienceMs: this.#transport.settings.storeTimeoutMs, outlastsRoll: true };
+    const retry = { patienceMs: this.#transport.settings.storeTimeoutMs };
     const { answer, value } = await this.#store("put", this.#holding, result, retry);
     lease.stop();
     if (!succeeded(answer)) throw new ResultNotStored(errorOf(answer), result);
@@ -249,9 +250,9 @@ export class Job {
   /** `value` is what a replay will get, or the result itself if there can be no replay. */
   async #store(op: string, members: string, result: unknown, retry: Retry) {
     const text = toJson(result);
-    if (text !== undefined) {
+    if (typeof text === "string") {
       const answer = await this.#transport.call(body(op, `${members},"result":${text}`), retry);
-      if (!UNSTORABLE.has(codeOf(answer) ?? "") || isOutdated(answer))
+      if (!UNSTORABLE.has(codeOf(answer) ?? ""))
         return { answer, value: JSON.parse(text) as unknown };
     }
     return {

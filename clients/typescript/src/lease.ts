@@ -1,4 +1,4 @@
-// Keeps a granted claim alive, and tells its work when that has failed.
+// Keeps a granted claim alive, tells its work when that has failed, and gives the claim up.
 import { type Answer, codeOf, dataOf, errorOf, succeeded } from "./answer.js";
 import { body, member } from "./bodies.js";
 import { errorFor } from "./errors.js";
@@ -12,6 +12,26 @@ const ABORT_AT = 0.8;
 /** A heartbeat that hangs must leave time for another. */
 const HEARTBEAT_TIMEOUT = 0.2;
 const SHORTEST_HEARTBEAT_TIMEOUT_MS = 250;
+const OVERRUN = "The work has run for longer than maxRunMs.";
+
+/** After a freeze or a blocked event loop, the work can go on before any timer has fired. So this
+ * signal calls `look` whenever it is read. */
+function looking(signal: AbortSignal, look: () => void): AbortSignal {
+  const reading = (name: keyof AbortSignal) => ({
+    get(): unknown {
+      look();
+      return Reflect.get(AbortSignal.prototype, name, signal);
+    },
+  });
+  const throwIfAborted = () => {
+    if (signal.aborted) throw signal.reason;
+  };
+  return Object.defineProperties(signal, {
+    aborted: reading("aborted"),
+    reason: reading("reason"),
+    throwIfAborted: { value: throwIfAborted },
+  });
+}
 
 export class Lease {
   readonly #transport: Transport;
@@ -19,12 +39,15 @@ export class Lease {
   readonly #holding: string;
   readonly #leaseMs: number;
   #renewedAt: number;
+  #overrunAt = Infinity;
+  #overrunTimer: NodeJS.Timeout | undefined;
   #renewTimer: NodeJS.Timeout | undefined;
   #abortTimer: NodeJS.Timeout | undefined;
   /** Made on first use: most work never asks, and it costs more than the rest of a job. */
   #controller: AbortController | undefined;
   #reason: unknown;
   #saves: Promise<unknown> | undefined;
+  #failure: Promise<Answer> | undefined;
   #stopped = false;
   #finished = false;
 
@@ -40,14 +63,30 @@ export class Lease {
     if (!this.#controller) {
       this.#controller = new AbortController();
       if (this.#reason) this.#controller.abort(this.#reason);
+      looking(this.#controller.signal, () => this.#look());
+      this.#watch();
     }
-    this.#watch();
     return this.#controller.signal;
   }
 
-  /** Throws if the work should not start. It reads the clock, since timers can be late. */
+  /** Fails the attempt if its work is still running after that long. */
+  limit(maxRunMs: number): void {
+    if (maxRunMs === Infinity) return;
+    this.#overrunAt = now() + maxRunMs;
+    const wake = () => {
+      const leftMs = this.#overrunAt - now();
+      if (leftMs > 0) this.#overrunTimer = setTimeout(wake, timerMs(leftMs));
+      else {
+        this.#look();
+        void this.#reportFailure(OVERRUN);
+      }
+    };
+    wake();
+  }
+
+  /** Throws if the work should not start. */
   throwIfAborted(): void {
-    if (this.#untilShare(ABORT_AT) <= 0) this.#watch();
+    this.#look();
     if (this.#reason) throw this.#reason;
   }
 
@@ -63,9 +102,7 @@ export class Lease {
     const saving = member("checkpoint", checkpoint ?? null);
     const send = async () => {
       const sentAt = now();
-      const patienceMs = this.#transport.settings.timeoutMs;
-      const call = body("heartbeat", this.#holding + saving);
-      const answer = await this.#transport.call(call, { patienceMs });
+      const answer = await this.#call("heartbeat", saving);
       this.#note(answer, sentAt);
       return answer;
     };
@@ -79,7 +116,22 @@ export class Lease {
   finish(): Promise<unknown> | undefined {
     this.#finished = true;
     clearTimeout(this.#abortTimer);
+    clearTimeout(this.#overrunTimer);
     return this.#saves;
+  }
+
+  /** The work may have taken effect. If Semel cannot be told, the lease lapses, which is as safe. */
+  async fail(error: string): Promise<void> {
+    await this.finish();
+    await this.#reportFailure(error);
+  }
+
+  /** This attempt did nothing, beyond what it has saved. */
+  async release(): Promise<void> {
+    await this.finish();
+    this.stop();
+    await this.#failure;
+    await this.#call("release", this.#saves ? `,"keepCheckpoint":true` : "");
   }
 
   stop(): void {
@@ -91,12 +143,29 @@ export class Lease {
     return this.#renewedAt + this.#leaseMs * share - now();
   }
 
-  #watch(): void {
-    clearTimeout(this.#abortTimer);
+  #call(op: string, members: string): Promise<Answer> {
+    const patienceMs = this.#transport.settings.timeoutMs;
+    return this.#transport.call(body(op, this.#holding + members), { patienceMs });
+  }
+
+  /** The first failure is the one that explains the attempt. */
+  #reportFailure(error: string): Promise<Answer> {
+    this.stop();
+    return (this.#failure ??= this.#call("fail", member("error", error)));
+  }
+
+  /** Aborts if it is time to. */
+  #look(): void {
     if (this.#finished || this.#reason) return;
-    const leftMs = this.#untilShare(ABORT_AT);
-    if (leftMs > 0) this.#abortTimer = setTimeout(() => this.#watch(), timerMs(leftMs));
-    else this.abort(errorFor("claim_lost", "The lease could not be renewed, and is about to end."));
+    if (now() >= this.#overrunAt) this.abort(errorFor("claim_lost", OVERRUN));
+    else if (this.#untilShare(ABORT_AT) <= 0)
+      this.abort(errorFor("claim_lost", "The lease could not be renewed, and is about to end."));
+  }
+
+  #watch(): void {
+    this.#look();
+    if (this.#finished || this.#reason) return;
+    this.#abortTimer = setTimeout(() => this.#watch(), timerMs(this.#untilShare(ABORT_AT)));
   }
 
   #renewIn(ms: number, failures = 0): void {
@@ -105,7 +174,6 @@ export class Lease {
   }
 
   // It goes on after the signal: work that ignores it is still better off holding the key.
-  // It names no leaseMs, so one that arrives late cannot undo the lapse of work that has thrown.
   async #renew(failures: number): Promise<void> {
     const sentAt = now();
     const timeoutMs = Math.max(this.#leaseMs * HEARTBEAT_TIMEOUT, SHORTEST_HEARTBEAT_TIMEOUT_MS);

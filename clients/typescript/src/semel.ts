@@ -1,7 +1,7 @@
 import { isGeneratorFunction } from "node:util/types";
-import { dataOf, OUTDATED } from "./answer.js";
+import { dataOf } from "./answer.js";
 import { body, member, naming } from "./bodies.js";
-import { errorFor, invalid } from "./errors.js";
+import { invalid } from "./errors.js";
 import { Job } from "./job.js";
 import { refuseUnknown, settingsOf } from "./settings.js";
 import { Transport } from "./transport.js";
@@ -18,8 +18,10 @@ import type {
   WrapOptions,
 } from "./types.js";
 
-const SHARED = ["method", "actorId", "key", "ignore", "leaseMs", "ttlMs", "waitMs", "onLapse"];
-const WRAP_OPTIONS = new Set([...SHARED, "holder", "checkpoint", "check", "signal"]);
+const WRAP_OPTIONS = new Set([
+  ...["method", "actorId", "key", "guardKey", "ignore", "holder", "checkpoint", "check", "signal"],
+  ...["leaseMs", "ttlMs", "waitMs", "maxRunMs", "onLapse"],
+]);
 const ONCE_OPTIONS = new Set([...WRAP_OPTIONS, "args", "requestFingerprint"]);
 
 /** Keeps inference from taking the result's type from `check`. */
@@ -63,28 +65,30 @@ export class Semel {
   }
 
   /** Makes a function that calls `once`, with the key and the actor that its args name. */
-  wrap<Args, Result>(
+  wrap<Args, Result, This = unknown>(
     options: WrapOptions<Args, Fixed<Awaited<Result>>>,
-    work: (args: Args, claim: Claim) => Result,
-  ): (args: Args) => Promise<Stored<Awaited<Result>>> {
+    work: (this: This, args: Args, claim: Claim) => Result,
+  ): (this: This, args: Args) => Promise<Stored<Awaited<Result>>> {
     refuseMisuse(options, WRAP_OPTIONS, work);
     const { key: keyOf, actorId: actorOf, check } = options;
     if (keyOf != null && typeof keyOf !== "function")
       throw invalid("wrap's key must be a function: one key would make every call the same job.");
-    return async (args) => {
+    const transport = this.#transport;
+    return async function (args) {
       const usual = args as { idempotencyKey?: unknown; actorId?: unknown } | null | undefined;
-      const key = keyOf ? keyOf(args) : usual?.idempotencyKey;
+      const key = keyOf ? keyOf.call(this, args) : usual?.idempotencyKey;
       if (key == null)
         throw invalid("The key is missing. Give args.idempotencyKey, or a key function.");
-      const actorId = typeof actorOf === "function" ? actorOf(args) : (actorOf ?? usual?.actorId);
+      const actorId =
+        typeof actorOf === "function" ? actorOf.call(this, args) : (actorOf ?? usual?.actorId);
       const named = extend(options, {
         key: asText(key),
         actorId: asText(actorId),
         args,
-        check: check && ((claim: Claim) => check(claim, args)),
+        check: check && ((claim: Claim) => check.call(this, claim, args)),
       });
-      const job = new Job(this.#transport, named);
-      return (await job.run((claim) => work(args, claim))) as Stored<Awaited<Result>>;
+      const job = new Job(transport, named);
+      return (await job.run((claim) => work.call(this, args, claim))) as Stored<Awaited<Result>>;
     };
   }
 
@@ -93,7 +97,7 @@ export class Semel {
     return this.#call("inspect", namingOf(name));
   }
 
-  /** Says whether a lapsed holder's work took effect, if the entry is still at that `version`. */
+  /** Says whether an attempt with no outcome took effect, if the entry is still at that `version`. */
   async resolve(resolution: Resolution): Promise<Entry> {
     const given: Record<string, unknown> = { ...resolution };
     // As with work that returns nothing.
@@ -111,9 +115,7 @@ export class Semel {
       if (value != null) search.set(name, String(value));
     const patienceMs = this.#transport.settings.timeoutMs;
     const path = `/claims?${search.toString().replaceAll("+", "%20")}`;
-    const answer = await this.#transport.get(path, { patienceMs });
-    if (answer.meta?.errorCode === "not_found") throw errorFor("server_outdated", OUTDATED, answer);
-    return dataOf(answer);
+    return dataOf(await this.#transport.get(path, { patienceMs }));
   }
 
   async #call(op: string, members: string): Promise<Entry> {

@@ -1,6 +1,6 @@
 import { hostname } from "node:os";
 import { invalid } from "./errors.js";
-import type { SemelOptions } from "./types.js";
+import type { JobDefaults, SemelOptions } from "./types.js";
 
 export interface Settings {
   url: URL;
@@ -9,6 +9,7 @@ export interface Settings {
   timeoutMs: number;
   storeTimeoutMs: number;
   requestTimeoutMs: number;
+  jobs: JobDefaults;
 }
 
 const LONGEST_MS = 400 * 86_400_000;
@@ -19,6 +20,10 @@ const OPTIONS = new Set([
   "timeoutMs",
   "storeTimeoutMs",
   "requestTimeoutMs",
+  "onLapse",
+  "leaseMs",
+  "ttlMs",
+  "maxRunMs",
 ]);
 
 export function duration(name: string, ms: number, least = 1): number {
@@ -26,7 +31,7 @@ export function duration(name: string, ms: number, least = 1): number {
   throw invalid(`${name} must be a whole number of milliseconds, from ${least} to 400 days.`);
 }
 
-/** A misspelt `onLapse` must not quietly mean `retry`. */
+/** A misspelt option must not quietly mean its default. */
 export function refuseUnknown(options: object, known: ReadonlySet<string>): void {
   if (typeof options !== "object" || !options) throw invalid("The options must be an object.");
   for (const name in options)
@@ -50,6 +55,14 @@ function tokenOf(text: string | undefined): string {
   return token;
 }
 
+function jobDefaultsOf({ onLapse, leaseMs, ttlMs, maxRunMs }: SemelOptions): JobDefaults {
+  if (onLapse != null && onLapse !== "hold" && onLapse !== "retry")
+    throw invalid("onLapse must be hold or retry.");
+  for (const [name, ms] of Object.entries({ leaseMs, ttlMs, maxRunMs }))
+    if (ms != null) duration(name, ms);
+  return { onLapse, leaseMs, ttlMs, maxRunMs };
+}
+
 export function settingsOf(options: SemelOptions): Settings {
   refuseUnknown(options, OPTIONS);
   return {
@@ -59,5 +72,6 @@ export function settingsOf(options: SemelOptions): Settings {
     timeoutMs: duration("timeoutMs", options.timeoutMs ?? 30_000),
     storeTimeoutMs: duration("storeTimeoutMs", options.storeTimeoutMs ?? 300_000),
     requestTimeoutMs: duration("requestTimeoutMs", options.requestTimeoutMs ?? 10_000),
+    jobs: jobDefaultsOf(options),
   };
 }

@@ -1,3 +1,4 @@
+import os from "node:os";
 import { performance } from "node:perf_hooks";
 import { setTimeout as delay } from "node:timers/promises";
 
@@ -5,8 +6,23 @@ const FIRST_BACKOFF_MS = 25;
 const LONGEST_BACKOFF_MS = 1000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-/** Monotonic, so that setting the time of day moves no deadline. */
-export const now = (): number => performance.now();
+const JUMP_MS = 1000;
+
+const bootOffsetMs = (): number => os.uptime() * 1000 - performance.now();
+const firstBootOffsetMs = bootOffsetMs();
+let dayOffsetMs = Date.now() - performance.now();
+let suspendedMs = 0;
+
+/** Setting the time of day does not move it. A suspended machine does, since leases run on. */
+export function now(): number {
+  const ms = performance.now();
+  const offsetMs = Date.now() - ms;
+  // Only the uptime tells the two apart, and it is slow to read.
+  if (offsetMs - dayOffsetMs > JUMP_MS)
+    suspendedMs = Math.max(suspendedMs, bootOffsetMs() - firstBootOffsetMs);
+  dayOffsetMs = offsetMs;
+  return ms + suspendedMs;
+}
 
 /** Node fires a timer at once if it is longer than this allows. */
 export const timerMs = (ms: number): number => Math.max(1, Math.min(ms, LONGEST_TIMER_MS));

@@ -1,12 +1,10 @@
 // Sends a call again until it has an answer or its time is up. Every call here is safe to repeat.
-import { type Answer, isOutdated, isTransient, succeeded } from "./answer.js";
+import { type Answer, isTransient } from "./answer.js";
 import { Batcher } from "./batcher.js";
 import { Http } from "./http.js";
 import type { Settings } from "./settings.js";
 import { backoffMs, now, sleep } from "./time.js";
 
-/** During a roll the next replica may be a new one. After this many old ones, none is expected. */
-const OUTDATED_TRIES = 5;
 /** Each takes a connection. Further callers poll, in batches. */
 const MOST_WAITING = 64;
 const LONGEST_WAIT_MS = 30_000;
@@ -17,8 +15,6 @@ export interface Retry {
   /** For all the tries together. */
   patienceMs: number;
   signal?: AbortSignal | undefined;
-  /** Whether to outwait old replicas for the whole time. */
-  outlastsRoll?: boolean;
   /** Called after a try that may or may not have taken effect. */
   onDoubt?: () => void;
 }
@@ -57,7 +53,7 @@ export class Transport {
     this.#waiting++;
     const answer = await this.#waitAlone(body, until);
     this.#waiting--;
-    if (!isTransient(answer) && !isOutdated(answer)) return answer;
+    if (!isTransient(answer)) return answer;
     retry.onDoubt?.();
     await sleep(backoffMs(0), retry.signal);
     return retry.signal?.aborted ? answer : this.call(body, retry);
@@ -72,15 +68,16 @@ export class Transport {
   async #insist(send: (timeoutMs: number) => Promise<Answer>, retry: Retry): Promise<Answer> {
     const deadline = now() + retry.patienceMs;
     let leftMs = retry.patienceMs;
-    for (let failures = 0, outdated = 0; ; failures++) {
+    let earlier: Answer | undefined;
+    for (let failures = 0; ; failures++) {
       const answer = await send(Math.min(leftMs, this.settings.requestTimeoutMs));
-      if (succeeded(answer)) return answer;
-      if (isTransient(answer)) retry.onDoubt?.();
-      else if (!isOutdated(answer)) return answer;
-      else if (++outdated >= OUTDATED_TRIES && !retry.outlastsRoll) return answer;
+      if (!isTransient(answer)) return answer;
+      retry.onDoubt?.();
 
       const spareMs = deadline - now() - SHORTEST_TRY_MS;
-      if (spareMs <= 0) return answer;
+      // The last try is cut short, so its silence says less than the answer before it.
+      if (spareMs <= 0) return answer.status ? answer : (earlier ?? answer);
+      earlier = answer;
       const pauseMs = (answer.retryAfterMs ?? 0) + backoffMs(failures);
       await sleep(Math.min(pauseMs, spareMs), retry.signal);
       if (retry.signal?.aborted) return answer;

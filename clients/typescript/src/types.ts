@@ -15,7 +15,20 @@ export type Stored<T> = unknown extends T
 
 type StoredMember<T> = T extends undefined ? undefined : Stored<T>;
 
-export interface SemelOptions {
+/** A job's own options win over its client's. */
+export interface JobDefaults {
+  /** After an attempt has died or thrown, `hold` (the default) runs nothing until its outcome is
+   * known. `retry` runs the work again, and is for work that is safe to repeat. */
+  onLapse?: OnLapse | undefined;
+  /** How long the key stays held after the last heartbeat. 60 s by default. */
+  leaseMs?: number | undefined;
+  /** How long the result is kept. By default the service decides: 24 hours. */
+  ttlMs?: number | undefined;
+  /** After this long an attempt counts as failed, and its signal aborts. No limit by default. */
+  maxRunMs?: number | undefined;
+}
+
+export interface SemelOptions extends JobDefaults {
   /** By default `SEMEL_URL`. */
   url?: string | undefined;
   /** By default `SEMEL_TOKEN`. */
@@ -38,18 +51,14 @@ export interface EntryName {
   key: string;
 }
 
-export interface JobOptions {
+export interface JobOptions extends JobDefaults {
   method: string;
   /** JSON Pointers into the args that do not count, such as `/sentAt`. */
   ignore?: readonly string[] | undefined;
-  /** How long the key stays held after the last heartbeat. 60 s by default. */
-  leaseMs?: number | undefined;
-  /** How long the result is kept. By default the service decides: 24 hours. */
-  ttlMs?: number | undefined;
   /** How long to wait for another holder, in all. By default two leases and a minute. */
   waitMs?: number | undefined;
-  /** Whether the next caller takes over from a holder that has died. `retry` by default. */
-  onLapse?: OnLapse | undefined;
+  /** With false, a key that looks like a bug, such as `order-undefined`, is taken. */
+  guardKey?: boolean | undefined;
   holder?: string | undefined;
   /** The first checkpoint. It never replaces one that an attempt has saved. */
   checkpoint?: unknown;
@@ -90,7 +99,7 @@ export interface Claim extends Readonly<EntryName> {
   readonly attempt: number;
   /** The last that was saved, by this attempt or an earlier one, or null. */
   readonly checkpoint: Json;
-  /** Aborts when the claim is lost, and before a lease that could not be renewed ends. */
+  /** Aborts when the claim is lost, before a lease that was not renewed ends, and at `maxRunMs`. */
   readonly signal: AbortSignal;
   /** Resolves once the checkpoint is stored, for whoever takes over. */
   save(checkpoint: unknown): Promise<void>;
@@ -110,6 +119,9 @@ export interface Entry {
   attempt?: number;
   onLapse?: OnLapse;
   holder?: string | null;
+  /** Why the attempt has no outcome: it went silent, or reported `error`. */
+  cause?: "lapsed" | "failed" | null;
+  error?: string | null;
   claimedAt?: string;
   leaseExpiresAt?: string;
   firstAt?: string;

@@ -5,10 +5,13 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from ._errors import SemelError, ServerOutdated, class_for
+from ._errors import SemelError, class_for
 
-OUTDATED = "This Semel is too old for this client. Upgrade every replica."
-_NEWER_FIELDS = ("guardKey", "keepCheckpoint", "resultOmitted")
+# It leaves out the entry's `error`, which may quote anything.
+HOW_TO_SETTLE = (
+    "An earlier attempt {}, and may have taken effect. Find it with `semel claims list` and "
+    "settle it with `semel claims resolve`, or give the job a check that can tell."
+)
 
 
 @dataclass
@@ -34,24 +37,15 @@ class Answer:
         """Whether the same call may fare better. It may also have taken effect."""
         return self.code in ("unavailable", "rate_limited")
 
-    @property
-    def is_outdated(self) -> bool:
-        """Whether a replica refused an op or a field only because it predates them."""
-        return any(
-            issue["path"] == "op"
-            or (issue["code"] == "unknown_field" and issue["path"] in _NEWER_FIELDS)
-            for issue in self.details.get("issues", ())
-        )
-
     def as_error(self) -> SemelError:
         issues = (f"{each['path']}: {each['message']}" for each in self.details.get("issues", ()))
-        kind, code = class_for(self.code), self.code
         message = " ".join(issues) or self.error or "Semel's answer is odd."
-        if self.is_outdated:
-            kind, code, message = ServerOutdated, ServerOutdated.code, OUTDATED
-        return kind(
+        if self.code == "outcome_unknown":
+            has_failed = self.details.get("cause") == "failed"
+            message = HOW_TO_SETTLE.format("failed" if has_failed else "went silent")
+        return class_for(self.code)(
             message,
-            code=code,
+            code=self.code,
             status=self.status or None,
             details=self.details,
             request_id=self.request_id,

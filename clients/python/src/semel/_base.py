@@ -2,10 +2,10 @@
 from __future__ import annotations
 
 import inspect
+import math
 import os
 import socket
 import ssl
-import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
@@ -13,14 +13,15 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from ._answer import OUTDATED
 from ._claim import AsyncClaim, Claim
-from ._errors import SemelError, ServerOutdated, invalid
+from ._errors import SemelError, invalid
 from ._http import Endpoint
 from ._job import Job, Plan
 from ._link import Link
-from ._settings import Settings, seconds
+from ._settings import JobDefaults, Settings, seconds
 from ._steps import Steps
+from ._threads import new_lock
+from ._types import OnLapse
 from ._values import as_json, members, naming
 
 DEFAULT_LEASE_MS = 60_000
@@ -28,12 +29,12 @@ NO_RESULT: Any = object()
 
 # One for all clients, so that a fork, in which its holder does not exist, can replace it.
 # Reentrant, for a signal handler that closes the client.
-_starting = threading.RLock()
+_starting = new_lock()
 
 
 def _renew_lock() -> None:
     global _starting
-    _starting = threading.RLock()
+    _starting = new_lock()
 
 
 if hasattr(os, "register_at_fork"):
@@ -48,6 +49,10 @@ class Base:
         url: str | None = None,
         token: str | None = None,
         *,
+        on_lapse: OnLapse | None = None,
+        lease_ms: int | None = None,
+        ttl_ms: int | None = None,
+        max_run_ms: int | None = None,
         holder: str | None = None,
         timeout_ms: int = 30_000,
         store_timeout_ms: int = 300_000,
@@ -63,6 +68,7 @@ class Base:
             seconds("timeout_ms", timeout_ms),
             seconds("store_timeout_ms", store_timeout_ms),
             seconds("request_timeout_ms", request_timeout_ms),
+            JobDefaults(on_lapse, lease_ms, ttl_ms, max_run_ms),
         )
         self._link: Link | None = None
         self._is_closed = False
@@ -113,27 +119,33 @@ class Base:
         lease_ms: int | None,
         ttl_ms: int | None,
         wait_ms: int | None,
+        max_run_ms: int | None,
         on_lapse: str | None,
+        guard_key: bool | None,
         holder: str | None,
         checkpoint: Any,
     ) -> Steps[Any]:
         self._refuse_misuse(work, check)
+        defaults = self._settings.jobs
+        lease_ms = defaults.lease_ms if lease_ms is None else lease_ms
+        max_run_ms = defaults.max_run_ms if max_run_ms is None else max_run_ms
+        max_run = math.inf if max_run_ms is None else seconds("max_run_ms", max_run_ms)
         lease = seconds("lease_ms", DEFAULT_LEASE_MS if lease_ms is None else lease_ms)
         # Long enough for a dead holder's lease, and the further one that hold asks for.
         wait = 2 * lease + 60 if wait_ms is None else seconds("wait_ms", wait_ms, 0)
         options = members(
-            guardKey=True,
+            guardKey=guard_key,
             holder=holder or self._settings.holder or f"{socket.gethostname()}:{os.getpid()}",
             args=args,
             requestFingerprint=request_fingerprint,
             ignore=ignore,
             leaseMs=lease_ms,
-            ttlMs=ttl_ms,
-            onLapse=on_lapse,
+            ttlMs=defaults.ttl_ms if ttl_ms is None else ttl_ms,
+            onLapse=defaults.on_lapse if on_lapse is None else on_lapse,
             checkpoint=checkpoint,
         )
         names = naming(method, actor_id, key)
-        plan = Plan(names, options, lease, wait, work, check, self._claim_type)
+        plan = Plan(names, options, lease, wait, max_run, work, check, self._claim_type)
         with self._linked() as link:
             return (yield from Job(link, plan).run())
 
@@ -156,6 +168,4 @@ class Base:
         path = "/claims?" + urlencode(members(**query), quote_via=quote)
         with self._linked() as link:
             answer = yield link.engine.submit(link.get(path))
-        if answer.code == "not_found":
-            raise ServerOutdated(OUTDATED, status=answer.status)
         return answer.data_or_raise()

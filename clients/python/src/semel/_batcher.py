@@ -2,7 +2,6 @@
 from __future__ import annotations
 
 import asyncio
-import time
 from collections import deque
 from dataclasses import dataclass
 
@@ -15,7 +14,6 @@ BATCH_BYTES = 900_000  # Within the 1 MiB that proxies commonly allow.
 LARGE_CALL = 32_000  # It would gain nothing from company, and would slow it down.
 LANES = 2
 SLOW_REQUEST = 0.05
-UNBATCHED = 10  # How long calls go alone after a replica without the route has answered.
 
 
 @dataclass
@@ -37,7 +35,6 @@ class Batcher:
         self._timeout = timeout
         self._queue: deque[_Queued] = deque()
         self._lanes = 0
-        self._unbatched_until = 0.0
 
     async def send(self, body: bytes, timeout: float) -> Answer:
         if len(body) > LARGE_CALL:
@@ -76,9 +73,7 @@ class Batcher:
     async def _deliver(self, batch: list[_Queued]) -> None:
         if len(batch) == 1:
             return await self._alone(batch[0])
-        answers: list[Answer | None] = [None] * len(batch)
-        if time.monotonic() >= self._unbatched_until:
-            answers = await self._together(batch) or answers
+        answers = await self._together(batch) or [None] * len(batch)
         for queued, answer in zip(batch, answers):
             # One call can have a batch refused, say for its nesting. Alone, each gets its due.
             if answer is None or answer.code == "ask_alone":
@@ -95,8 +90,6 @@ class Batcher:
     async def _together(self, batch: list[_Queued]) -> list[Answer | None]:
         body = b'{"calls":[' + b",".join(queued.body for queued in batch) + b"]}"
         whole = await self._connections.request("/idempotency/batch", body, self._timeout)
-        if whole.status in (404, 405):
-            self._unbatched_until = time.monotonic() + UNBATCHED
         if whole.is_transient:
             return [whole] * len(batch)
         results = whole.data.get("results") if isinstance(whole.data, dict) else None

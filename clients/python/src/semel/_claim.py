@@ -2,34 +2,39 @@
 from __future__ import annotations
 
 import asyncio
-import concurrent.futures
 import math
 from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
-from time import monotonic
 from typing import Any
 
+from ._clock import now
 from ._errors import ClaimLost, SemelError
 from ._steps import settled
+from ._threads import SharedFuture, result_of, wait_for
 from ._values import as_json
 
 Save = Callable[[Any], "Future[None]"]
 
+OVERRUN = "The work has run for longer than max_run_ms."
+
 
 class Alarm:
-    """Goes off at its deadline, or when it is told to. It reads the clock, and needs no timer."""
+    """Goes off at its deadlines, or when it is told to. It reads the clock, and needs no timer."""
 
     def __init__(self, deadline: float = math.inf) -> None:
         self.deadline = deadline
-        self.rung: Future[SemelError] = Future()
+        self.overrun_at = math.inf
+        self.rung: Future[SemelError] = SharedFuture()
 
     def ring(self, reason: SemelError) -> None:
         with suppress(InvalidStateError):
             self.rung.set_result(reason)
 
     def reason(self) -> SemelError | None:
-        if monotonic() >= self.deadline:
+        if now() >= self.overrun_at:
+            self.ring(ClaimLost(OVERRUN))
+        elif now() >= self.deadline:
             self.ring(ClaimLost("The lease could not be renewed, and is about to end."))
         return self.rung.result() if self.rung.done() else None
 
@@ -52,29 +57,29 @@ class _Signal:
 
     def _nap(self, until: float) -> float:
         """How long to sleep before looking again."""
-        return min(until, self._alarm.deadline, monotonic() + 3600) - monotonic()
+        return min(until, self._alarm.deadline, now() + 3600) - now()
 
 
 class Signal(_Signal):
-    """Aborts when the claim is lost, and before a lease that could not be renewed ends."""
+    """Aborts when the claim is lost, before an unrenewed lease ends, and at max_run_ms."""
 
     def wait(self, timeout: float | None = None) -> bool:
         """Sleeps until it aborts, or for `timeout` seconds. Returns whether it has aborted."""
-        until = math.inf if timeout is None else monotonic() + timeout
-        while not self.aborted and monotonic() < until:
-            concurrent.futures.wait([self._alarm.rung], self._nap(until))
+        until = math.inf if timeout is None else now() + timeout
+        while not self.aborted and now() < until:
+            wait_for(self._alarm.rung, self._nap(until))
         return self.aborted
 
 
 class AsyncSignal(_Signal):
-    """Aborts when the claim is lost, and before a lease that could not be renewed ends."""
+    """Aborts when the claim is lost, before an unrenewed lease ends, and at max_run_ms."""
 
     async def wait(self, timeout: float | None = None) -> bool:
         """Sleeps until it aborts, or for `timeout` seconds. Returns whether it has aborted."""
-        until = math.inf if timeout is None else monotonic() + timeout
+        until = math.inf if timeout is None else now() + timeout
         rung = asyncio.ensure_future(settled(self._alarm.rung))
         try:
-            while not self.aborted and monotonic() < until:
+            while not self.aborted and now() < until:
                 await asyncio.wait([rung], timeout=self._nap(until))
         finally:
             rung.cancel()
@@ -108,7 +113,7 @@ class Claim(_Claim):
     def save(self, checkpoint: Any) -> None:
         """Returns once the checkpoint is stored, for whoever takes over."""
         stored = as_json(checkpoint, "checkpoint")
-        self._save(stored).result()
+        result_of(self._save(stored))
         self.checkpoint = stored
 
 

@@ -76,7 +76,9 @@ class Semel(Base):
         lease_ms: int | None = None,
         ttl_ms: int | None = None,
         wait_ms: int | None = None,
+        max_run_ms: int | None = None,
         on_lapse: OnLapse | None = None,
+        guard_key: bool | None = None,
         holder: str | None = None,
         checkpoint: Any = None,
     ) -> Any:
@@ -93,7 +95,9 @@ class Semel(Base):
             lease_ms=lease_ms,
             ttl_ms=ttl_ms,
             wait_ms=wait_ms,
+            max_run_ms=max_run_ms,
             on_lapse=on_lapse,
+            guard_key=guard_key,
             holder=holder,
             checkpoint=checkpoint,
         )
@@ -111,7 +115,9 @@ class Semel(Base):
         lease_ms: int | None = None,
         ttl_ms: int | None = None,
         wait_ms: int | None = None,
+        max_run_ms: int | None = None,
         on_lapse: OnLapse | None = None,
+        guard_key: bool | None = None,
         holder: str | None = None,
         checkpoint: Any = None,
     ) -> Decorator:
@@ -135,7 +141,9 @@ class Semel(Base):
                     lease_ms=lease_ms,
                     ttl_ms=ttl_ms,
                     wait_ms=wait_ms,
+                    max_run_ms=max_run_ms,
                     on_lapse=on_lapse,
+                    guard_key=guard_key,
                     holder=holder,
                     checkpoint=checkpoint,
                 )
@@ -162,7 +170,7 @@ class Semel(Base):
         result_omitted: bool | None = None,
         reason: str | None = None,
     ) -> Entry:
-        """Says whether a lapsed holder's work took effect, if the entry is at that version."""
+        """Says whether an attempt with no outcome took effect, if the entry is at that version."""
         names = naming(method, actor_id, key)
         steps = self._resolve(
             names, version, outcome, result, resultOmitted=result_omitted, reason=reason
@@ -216,7 +224,9 @@ class AsyncSemel(Base):
         lease_ms: int | None = None,
         ttl_ms: int | None = None,
         wait_ms: int | None = None,
+        max_run_ms: int | None = None,
         on_lapse: OnLapse | None = None,
+        guard_key: bool | None = None,
         holder: str | None = None,
         checkpoint: Any = None,
     ) -> Any:
@@ -233,7 +243,9 @@ class AsyncSemel(Base):
             lease_ms=lease_ms,
             ttl_ms=ttl_ms,
             wait_ms=wait_ms,
+            max_run_ms=max_run_ms,
             on_lapse=on_lapse,
+            guard_key=guard_key,
             holder=holder,
             checkpoint=checkpoint,
         )
@@ -251,7 +263,9 @@ class AsyncSemel(Base):
         lease_ms: int | None = None,
         ttl_ms: int | None = None,
         wait_ms: int | None = None,
+        max_run_ms: int | None = None,
         on_lapse: OnLapse | None = None,
+        guard_key: bool | None = None,
         holder: str | None = None,
         checkpoint: Any = None,
     ) -> AsyncDecorator:
@@ -275,7 +289,9 @@ class AsyncSemel(Base):
                     lease_ms=lease_ms,
                     ttl_ms=ttl_ms,
                     wait_ms=wait_ms,
+                    max_run_ms=max_run_ms,
                     on_lapse=on_lapse,
+                    guard_key=guard_key,
                     holder=holder,
                     checkpoint=checkpoint,
                 )
@@ -302,7 +318,7 @@ class AsyncSemel(Base):
         result_omitted: bool | None = None,
         reason: str | None = None,
     ) -> Entry:
-        """Says whether a lapsed holder's work took effect, if the entry is at that version."""
+        """Says whether an attempt with no outcome took effect, if the entry is at that version."""
         names = naming(method, actor_id, key)
         steps = self._resolve(
             names, version, outcome, result, resultOmitted=result_omitted, reason=reason

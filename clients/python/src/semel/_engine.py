@@ -6,52 +6,75 @@ from __future__ import annotations
 
 import asyncio
 import atexit
-import concurrent.futures
 import contextvars
 import os
 import selectors
-import socket
-import threading
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from ._errors import SemelError
+from ._threads import SharedFuture, new_lock, start_thread, unpatched, wait_for
 
 T = TypeVar("T")
 
 _running: set[Engine] = set()
 
 
-class _Loop(asyncio.SelectorEventLoop):
-    def __init__(self) -> None:
-        # A forked child shares its parent's epoll set, and could change it. poll() keeps no state.
-        super().__init__(getattr(selectors, "PollSelector", selectors.SelectSelector)())
+def _selector() -> selectors.BaseSelector:
+    # A forked child shares its parent's epoll set, and could change it. poll() keeps no state.
+    if not hasattr(selectors, "PollSelector"):
+        return selectors.SelectSelector()
+    poll = staticmethod(unpatched("select", "poll"))
+    selector: selectors.BaseSelector
+    selector = type("Selector", (selectors.PollSelector,), {"_selector_cls": poll})()
+    return selector
 
+
+class _Loop(asyncio.SelectorEventLoop):
     async def getaddrinfo(self, *args: Any, **kwargs: Any) -> Any:
+        """Not on an executor: those stop with the main thread, but puts must go on."""
+        found: Future[Any] = SharedFuture()
+        found.set_running_or_notify_cancel()
+
+        def look_up() -> None:
+            try:
+                found.set_result(unpatched("socket", "getaddrinfo")(*args, **kwargs))
+            except Exception as error:
+                found.set_exception(error)
+
         try:
-            return await super().getaddrinfo(*args, **kwargs)
-        except RuntimeError:
-            # Executors take no more work once the main thread has ended, but puts must go on.
-            return socket.getaddrinfo(*args, **kwargs)
+            start_thread(look_up)
+        except RuntimeError:  # No thread starts while the interpreter exits.
+            look_up()
+        return await asyncio.wrap_future(found)
+
+
+def _pass_on(task: asyncio.Task[T], future: Future[T]) -> None:
+    if task.cancelled():
+        future.cancel()
+    elif error := task.exception():
+        future.set_exception(error)
+    else:
+        future.set_result(task.result())
 
 
 class Engine:
     """Runs coroutines for other threads. It stops once it is closed and has no more users."""
 
     def __init__(self, on_stop: Callable[[], Awaitable[None]]) -> None:
-        self.loop = _Loop()
+        self.loop = _Loop(_selector())
         self._on_stop = on_stop
         self._pid = os.getpid()
         # Reentrant, because the garbage collector may close a client at any point.
-        self._lock = threading.RLock()
+        self._lock = new_lock()
         self._users = 0
         self._closed = False
         self._owed: set[Future[Any]] = set()
         self._tasks: set[asyncio.Task[Any]] = set()
-        self.stopped: Future[None] = Future()
+        self.stopped: Future[None] = SharedFuture()
         self.stopped.set_running_or_notify_cancel()
-        threading.Thread(target=self._run, name="semel", daemon=True).start()
+        start_thread(self._run)
         _running.add(self)
 
     @property
@@ -75,10 +98,14 @@ class Engine:
         if self.is_inherited:
             coroutine.close()
             raise SemelError("A claim belongs to the process that made it.", code="forked")
+        future: Future[T] = SharedFuture()
+
+        def start() -> None:
+            self.spawn(coroutine).add_done_callback(lambda task: _pass_on(task, future))
+
         # An empty context keeps the caller's variables from living on in a batch of other calls.
-        return contextvars.Context().run(
-            asyncio.run_coroutine_threadsafe, self._kept(coroutine), self.loop
-        )
+        self.loop.call_soon_threadsafe(start, context=contextvars.Context())
+        return future
 
     def owe(self, coroutine: Coroutine[Any, Any, T]) -> Future[T]:
         """Like submit, for what closing and the interpreter's exit must wait for."""
@@ -91,7 +118,8 @@ class Engine:
     def spawn(self, coroutine: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """On the engine's thread: starts a task that nobody has to keep."""
         task = self.loop.create_task(coroutine)
-        self._keep(task)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
         return task
 
     def close(self) -> list[Future[Any]]:
@@ -107,16 +135,8 @@ class Engine:
         if not self.is_inherited:
             with self._lock:
                 owed = list(self._owed)
-            concurrent.futures.wait(owed)
-
-    def _keep(self, task: asyncio.Task[Any] | None) -> None:
-        if task:
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
-
-    async def _kept(self, coroutine: Coroutine[Any, Any, T]) -> T:
-        self._keep(asyncio.current_task())
-        return await coroutine
+            for future in owed:
+                wait_for(future)
 
     def _settle(self, future: Future[Any]) -> None:
         with self._lock:

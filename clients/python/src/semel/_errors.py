@@ -1,7 +1,11 @@
 """No message holds a key, a token, args or a result, so an error is safe to log."""
 from __future__ import annotations
 
+import traceback
 from typing import Any
+
+# Semel keeps less. A message can be as long as the response that it quotes.
+LONGEST_DESCRIPTION = 1000
 
 
 class SemelError(Exception):
@@ -32,7 +36,7 @@ class InProgress(SemelError):
 
 
 class OutcomeUnknown(SemelError):
-    """A lease lapsed under hold, and nobody has said whether its work took effect."""
+    """Nobody has said whether an earlier attempt took effect. `details` has `cause` and `error`."""
 
     code = "outcome_unknown"
 
@@ -85,12 +89,6 @@ class Unavailable(SemelError):
     code = "unavailable"
 
 
-class ServerOutdated(SemelError):
-    """The replicas that answered are older than this client needs."""
-
-    code = "server_outdated"
-
-
 class ResultOmitted(SemelError):
     """The work was done before, but its result could not be stored."""
 
@@ -113,7 +111,7 @@ class ResultNotStored(SemelError):
 
 
 class NothingHappened(Exception):
-    """For the work to raise when it is sure that it had no effect. It frees a key under hold."""
+    """For the work to raise when it is sure that it had no effect. It frees the key."""
 
     code = "nothing_happened"
     _is_spent = False
@@ -125,6 +123,13 @@ def says_nothing_happened(error: BaseException) -> bool:
         return False
     error._is_spent = True
     return True
+
+
+def describe(error: BaseException) -> str:
+    """What work raised, for the entry's `error`."""
+    text = "".join(traceback.format_exception_only(type(error), error)).strip()
+    # Semel takes no NUL, and no half of a surrogate pair.
+    return text[:LONGEST_DESCRIPTION].replace("\0", " ").encode(errors="replace").decode()
 
 
 def class_for(code: str) -> type[SemelError]:

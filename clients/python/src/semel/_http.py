@@ -61,12 +61,21 @@ class Endpoint:
         self.url = url.rstrip("/")
         self.headers = {"authorization": f"Bearer {token}", "content-type": "application/json"}
         self.proxy = _proxy_for(parsed)
+        self._is_ssl_given = ssl_context is not None
+        self._ssl_context = ssl_context or self._default_ssl_context()
+
+    def _default_ssl_context(self) -> ssl.SSLContext:
         # Loading the system's certificates takes a while, and plain HTTP needs none.
-        self.ssl_context = ssl_context or (
-            ssl.create_default_context()
-            if parsed.scheme == "https"
-            else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        )
+        if httpx.URL(self.url).scheme == "https":
+            return ssl.create_default_context()
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+    @property
+    def ssl_context(self) -> ssl.SSLContext:
+        # gevent's patch replaces the class, and httpx then refuses a context from before it.
+        if not self._is_ssl_given and type(self._ssl_context) is not ssl.SSLContext:
+            self._ssl_context = self._default_ssl_context()
+        return self._ssl_context
 
 
 class Connections:

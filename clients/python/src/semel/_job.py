@@ -7,15 +7,16 @@ from collections.abc import Callable, Coroutine, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
-from time import monotonic
 from typing import Any, NoReturn
 
 from ._answer import Answer
 from ._claim import Alarm, AsyncClaim, Claim
+from ._clock import now
 from ._errors import (
     ClaimLost,
     ResultNotStored,
     ResultOmitted,
+    describe,
     invalid,
     says_nothing_happened,
 )
@@ -38,6 +39,7 @@ class Plan:
     options: dict[str, Any]  # The claim's other members.
     lease: float
     wait: float
+    max_run: float
     work: Callable[[Any], Any]
     check: Callable[[Any], Any] | None
     claim_type: type[Claim] | type[AsyncClaim]
@@ -58,7 +60,7 @@ class Result:
     async def store(self, link: Link, call: dict[str, Any], retry: Retry | None = None) -> Answer:
         if self._has_json:
             answer = await link.call({**call, "result": self.value}, retry)
-            if answer.code not in UNSTORABLE or answer.is_outdated:
+            if answer.code not in UNSTORABLE:
                 return answer
         self.value = self.original
         return await link.call({**call, "resultOmitted": True}, retry)
@@ -71,8 +73,8 @@ class Job:
         self._link = link
         self._engine = link.engine
         self._plan = plan
-        self._lease = Lease(link, plan.naming, plan.lease)
-        self._wait_until = monotonic() + plan.wait
+        self._lease = Lease(link, plan.naming, plan.lease, plan.max_run)
+        self._wait_until = now() + plan.wait
         self._is_ending = False
 
     def run(self) -> Steps[Any]:
@@ -116,10 +118,10 @@ class Job:
         """Asks the check about a lapsed attempt. Returns None if it is time to claim again."""
         plan, lapse = self._plan, unknown.details
         # A slow effect can land after the check, so "not done" counts only from a check that began
-        # a further lease after the lapse.
-        untrusted_for = plan.lease - lapse["lapsedForMs"] / 1000
-        trusted_at = monotonic() + untrusted_for
-        alarm = Alarm(monotonic() + plan.lease)
+        # a further lease after the lapse. This caller's lease may be shorter than that holder's.
+        untrusted_for = max(plan.lease, lapse["leaseMs"] / 1000) - lapse["lapsedForMs"] / 1000
+        trusted_at = now() + untrusted_for
+        alarm = Alarm(now() + plan.lease)
         finding = yield from self._check(plan.claim_type(plan.naming, lapse, alarm, _refuse_save))
         if finding is None:
             raise unknown.as_error()
@@ -145,11 +147,12 @@ class Job:
     def _outwait(self, version: str, until: float) -> Steps[None]:
         """Waits until then, or until the entry is no longer unknown at that version."""
         while True:
-            yield self._engine.submit(asyncio.sleep(min(until - monotonic() + 0.001, LOOK_AGAIN)))
-            if monotonic() >= until:
+            yield self._engine.submit(asyncio.sleep(min(until - now() + 0.001, LOOK_AGAIN)))
+            if now() >= until:
                 return
-            answer = yield self._engine.submit(self._link.call({"op": "get", **self._plan.naming}))
-            if answer.details.get("version") != version:
+            call = {"op": "inspect", **self._plan.naming}
+            answer = yield self._engine.submit(self._link.call(call))
+            if not answer.succeeded or answer.data.get("version") != version:
                 return
 
     def _attempt(self, grant: dict[str, Any]) -> Steps[Any]:
@@ -168,8 +171,8 @@ class Job:
             # A child that the work forked leaves through here too. The claim is its parent's.
             if not self._engine.is_inherited:
                 is_unsure = not says_nothing_happened(error) and began
-                failing = self._end_with(lease.fail(is_unsure and grant["onLapse"] == "hold"))
-                yield from self._stay_for(failing, error)
+                ending = lease.fail(describe(error)) if is_unsure else lease.release()
+                yield from self._stay_for(self._end_with(ending), error)
             raise
         return (yield from self._complete(returned))
 
@@ -199,7 +202,7 @@ class Job:
 
     async def _put(self, result: Result) -> Answer:
         await self._lease.end()
-        retry = Retry(self._link.settings.store_timeout, outlasts_roll=True)
+        retry = Retry(self._link.settings.store_timeout)
         try:
             return await result.store(self._link, {"op": "put", **self._lease.holding}, retry)
         finally:

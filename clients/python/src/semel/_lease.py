@@ -5,11 +5,11 @@ import asyncio
 import math
 import secrets
 from concurrent.futures import Future
-from time import monotonic
 from typing import Any
 
 from ._answer import Answer
-from ._claim import Alarm
+from ._claim import OVERRUN, Alarm
+from ._clock import now
 from ._errors import ClaimLost
 from ._link import Link, Retry, backoff
 
@@ -22,16 +22,20 @@ PARTING = 0.5  # For freeing a key that may have been granted to a caller who is
 
 
 class Lease:
-    def __init__(self, link: Link, naming: dict[str, Any], length: float) -> None:
+    def __init__(self, link: Link, naming: dict[str, Any], length: float, max_run: float) -> None:
         self.holding = {**naming, "claimToken": secrets.token_urlsafe(18)}
         self.alarm = Alarm()
         self._link = link
         self._length = length
+        self._max_run = max_run
         self._retry = Retry(link.settings.timeout)
         self._renewed_at = 0.0
         self._acquiring: asyncio.Task[Any] | None = None
         self._timer: asyncio.TimerHandle | None = None
+        self._overrun_timer: asyncio.TimerHandle | None = None
+        self._failure: asyncio.Task[Answer] | None = None
         self._saving = asyncio.Lock()
+        self._has_saved = False
         self._has_ended = False
         self._is_stopped = False
 
@@ -43,7 +47,7 @@ class Lease:
         while True:
             # A repeated claim does not renew its lease, which may be as old as the first try.
             if not self._retry.in_doubt:
-                self._renewed_at = monotonic()
+                self._renewed_at = now()
             if waits:
                 answer = await self._link.wait(call, wait_until, self._retry)
             else:
@@ -57,6 +61,7 @@ class Lease:
                 if self._until(RENEW_AT) > 0 or await self._revive():
                     self._renewed(self._renewed_at)
                     self._renew_in(self._until(RENEW_AT))
+                    self._limit()
                     return answer
             elif answer.code == "outcome_unknown":
                 # If the lapsed claim is this token's own, its work never began.
@@ -64,7 +69,7 @@ class Lease:
                     return answer
             elif answer.state == "completed":
                 return answer
-            elif not waits or monotonic() >= wait_until:
+            elif not waits or now() >= wait_until:
                 await self._give_up()
                 raise answer.as_error()
 
@@ -84,28 +89,53 @@ class Lease:
     def save(self, checkpoint: Any) -> Future[None]:
         if self._has_ended:
             raise ClaimLost("This attempt has ended.")
+        self._has_saved = True
         return self._link.engine.submit(self._save(checkpoint))
 
     async def end(self) -> None:
         """The work has ended, so nothing aborts it now. Returns when its saves have ended too."""
         self._has_ended = True
-        self.alarm.deadline = math.inf
+        self.alarm.deadline = self.alarm.overrun_at = math.inf
+        if self._overrun_timer:
+            self._overrun_timer.cancel()
         async with self._saving:
             pass
 
-    async def fail(self, is_unknown: bool) -> None:
-        """If Semel cannot be told, the lease lapses by itself, which is as safe."""
+    async def fail(self, error: str) -> None:
+        """The work may have taken effect. If Semel cannot be told, the lease lapses: as safe."""
+        await self.end()
+        await self._report_failure(error)
+
+    async def release(self) -> None:
+        """This attempt did nothing, beyond what it has saved."""
         await self.end()
         self.stop()
-        if is_unknown:
-            await self._link.call({"op": "heartbeat", **self.holding, "leaseMs": 1})
-        else:
-            await self._link.call({"op": "release", **self.holding, "keepCheckpoint": True})
+        if self._failure:
+            await self._failure
+        keeping = {"keepCheckpoint": True} if self._has_saved else {}
+        await self._link.call({"op": "release", **self.holding, **keeping})
 
     def stop(self) -> None:
         self._is_stopped = True
-        if self._timer:
-            self._timer.cancel()
+        for timer in self._timer, self._overrun_timer:
+            if timer:
+                timer.cancel()
+
+    def _limit(self) -> None:
+        def overrun() -> None:
+            self.alarm.ring(ClaimLost(OVERRUN))
+            self._report_failure(OVERRUN)
+
+        if self._max_run < math.inf:
+            self.alarm.overrun_at = now() + self._max_run
+            self._overrun_timer = self._link.engine.loop.call_later(self._max_run, overrun)
+
+    def _report_failure(self, error: str) -> asyncio.Task[Answer]:
+        """The first failure is the one that explains the attempt."""
+        self.stop()
+        call = {"op": "fail", **self.holding, "error": error}
+        self._failure = self._failure or self._link.engine.spawn(self._link.call(call))
+        return self._failure
 
     async def _give_up(self) -> None:
         # Left alone, a grant that nobody knows of would block the key, and under hold for good.
@@ -115,7 +145,7 @@ class Lease:
     async def _revive(self) -> bool:
         """Renews the lease before the work. False if this token does not hold the key."""
         for _ in range(3):
-            self._renewed_at = monotonic()
+            self._renewed_at = now()
             answer = await self._link.call({"op": "heartbeat", **self.holding})
             self._retry.in_doubt = answer.code != "claim_lost"
             if answer.code == "claim_lost":
@@ -131,14 +161,14 @@ class Lease:
     async def _save(self, checkpoint: Any) -> None:
         # One at a time, so that the last is the one that stays.
         async with self._saving:
-            sent_at = monotonic()
+            sent_at = now()
             call = {"op": "heartbeat", **self.holding, "checkpoint": checkpoint}
             answer = await self._link.call(call)
         self._note(answer, sent_at)
         answer.data_or_raise()
 
     def _until(self, share: float) -> float:
-        return self._renewed_at + self._length * share - monotonic()
+        return self._renewed_at + self._length * share - now()
 
     def _renew_in(self, delay: float, failures: int = 0) -> None:
         engine = self._link.engine
@@ -146,11 +176,8 @@ class Lease:
             self._timer = engine.loop.call_later(delay, lambda: engine.spawn(self._renew(failures)))
 
     async def _renew(self, failures: int) -> None:
-        """Goes on after the alarm: work that ignores it is still better off holding the key.
-
-        It names no leaseMs, so one that arrives late cannot undo the lapse of work that has raised.
-        """
-        sent_at = monotonic()
+        """Goes on after the alarm: work that ignores it is still better off holding the key."""
+        sent_at = now()
         timeout = max(self._length * HEARTBEAT_TIMEOUT, SHORTEST_HEARTBEAT_TIMEOUT)
         answer = await self._link.try_once({"op": "heartbeat", **self.holding}, timeout)
         self._note(answer, sent_at)

@@ -5,17 +5,16 @@ import asyncio
 import random
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from time import monotonic
 from typing import Any
 
 from ._answer import Answer
 from ._batcher import Batcher
+from ._clock import now
 from ._engine import Engine
 from ._http import Connections
 from ._settings import Settings
 from ._values import encode
 
-OUTDATED_TRIES = 5  # During a roll the next replica may be a new one.
 MOST_WAITING = 64  # Each takes a connection. Further callers poll, in batches.
 LONGEST_WAIT = 30
 SHORTEST_TRY = 0.1  # A last try with less time could only fail, and would hide the real cause.
@@ -32,7 +31,6 @@ def backoff(failures: int) -> float:
 @dataclass
 class Retry:
     patience: float  # For all the tries together.
-    outlasts_roll: bool = False
     in_doubt: bool = False  # Set after a try that may or may not have taken effect.
     is_abandoned: bool = False  # Set to make the present try the last.
 
@@ -60,7 +58,7 @@ class Link:
 
     async def wait(self, claim: dict[str, Any], until: float, retry: Retry) -> Answer:
         """A claim that is answered when its key is free, at `until`, or sooner."""
-        wait = max(0, min(until - monotonic(), LONGEST_WAIT))
+        wait = max(0, min(until - now(), LONGEST_WAIT))
         if self._waiting >= MOST_WAITING:
             await asyncio.sleep(min(backoff(3), wait))
             return await self.call(claim, retry)
@@ -71,7 +69,7 @@ class Link:
             answer = await self._connections.request("/idempotency", body, timeout)
         finally:
             self._waiting -= 1
-        if not answer.is_transient and not answer.is_outdated:
+        if not answer.is_transient:
             return answer
         retry.in_doubt = True
         await asyncio.sleep(backoff(0))
@@ -81,19 +79,16 @@ class Link:
         self, send: Callable[[float], Awaitable[Answer]], retry: Retry | None = None
     ) -> Answer:
         retry = retry or Retry(self.settings.timeout)
-        deadline = monotonic() + retry.patience
-        failures = outdated = 0
+        deadline = now() + retry.patience
+        failures = 0
         earlier = None
         while True:
-            left = max(deadline - monotonic(), SHORTEST_TRY)
+            left = max(deadline - now(), SHORTEST_TRY)
             answer = await send(min(left, self.settings.request_timeout))
-            if answer.is_transient:
-                retry.in_doubt = True
-            elif not answer.is_outdated:
+            if not answer.is_transient:
                 return answer
-            elif (outdated := outdated + 1) >= OUTDATED_TRIES and not retry.outlasts_roll:
-                return answer
-            spare = deadline - monotonic() - SHORTEST_TRY
+            retry.in_doubt = True
+            spare = deadline - now() - SHORTEST_TRY
             if spare <= 0 or retry.is_abandoned:
                 # The last try is cut short, so its silence says less than the answer before it.
                 return earlier if earlier and not answer.status else answer

@@ -15,6 +15,23 @@ def seconds(name: str, milliseconds: int, least: int = 1) -> float:
 
 
 @dataclass(frozen=True)
+class JobDefaults:
+    """As the user gave them. A job's own options win."""
+
+    on_lapse: str | None
+    lease_ms: int | None
+    ttl_ms: int | None
+    max_run_ms: int | None
+
+    def __post_init__(self) -> None:
+        if self.on_lapse not in (None, "hold", "retry"):
+            raise invalid("on_lapse", "Must be hold or retry.")
+        for name in "lease_ms", "ttl_ms", "max_run_ms":
+            if (milliseconds := getattr(self, name)) is not None:
+                seconds(name, milliseconds)
+
+
+@dataclass(frozen=True)
 class Settings:
     """A client's options. Within the package, times are in seconds."""
 
@@ -23,3 +40,4 @@ class Settings:
     timeout: float
     store_timeout: float
     request_timeout: float
+    jobs: JobDefaults

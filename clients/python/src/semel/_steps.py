@@ -8,6 +8,8 @@ from concurrent.futures import Future
 from contextlib import closing, suppress
 from typing import Any, TypeVar, Union, cast
 
+from ._threads import result_of
+
 T = TypeVar("T")
 
 # Something on the engine to wait for, or a function of the user's to call.
@@ -17,7 +19,7 @@ Steps = Generator[Step, Any, T]
 
 def _take(step: Step) -> Any:
     if isinstance(step, Future):
-        return step.result()
+        return result_of(step)
     value = step()
     if inspect.isawaitable(value):
         if inspect.iscoroutine(value):

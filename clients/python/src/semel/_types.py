@@ -23,6 +23,8 @@ class Entry(_Named, total=False):
     attempt: int
     onLapse: OnLapse
     holder: str | None
+    cause: Literal["lapsed", "failed"] | None
+    error: str | None
     claimedAt: str
     leaseExpiresAt: str
     firstAt: str

@@ -10,6 +10,7 @@ import uuid
 from collections.abc import Mapping
 from typing import Any
 
+from . import _pydantic
 from ._errors import invalid
 
 
@@ -46,10 +47,17 @@ def encode(value: Any) -> bytes:
     return _encoder.encode(value).encode()
 
 
+def _encode_any(value: Any, field: str) -> bytes:
+    try:
+        return encode(value)
+    except TypeError as failure:
+        return encode(_pydantic.dump(value, field == "args", failure))
+
+
 def as_json(value: Any, field: str) -> Any:
     """A copy of the value, as it will come back from Semel."""
     try:
-        return _decoder.decode(encode(value).decode())
+        return _decoder.decode(_encode_any(value, field).decode())
     except UnicodeError:
         raise invalid(field, "It holds half a surrogate pair.") from None
     except (TypeError, ValueError, RecursionError) as error:

@@ -1,0 +1,82 @@
+"""Threads of the operating system, and waiting for them, with or without gevent.
+
+gevent's monkey patch makes a `threading.Thread` a greenlet. That stops whenever the work blocks,
+and shares its thread's one asyncio loop with the program.
+"""
+from __future__ import annotations
+
+import _thread
+import concurrent.futures
+import functools
+import importlib
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+from ._clock import now
+
+T = TypeVar("T")
+
+LONGEST_NAP = 3600.0
+
+
+def _gevent() -> Any:
+    """Looked up at each use, since a program may patch after it has imported this package."""
+    monkey = sys.modules.get("gevent.monkey")
+    return sys.modules["gevent"] if monkey and monkey.is_anything_patched() else None
+
+
+def unpatched(module: str, name: str) -> Any:
+    if gevent := _gevent():
+        return gevent.monkey.get_original(module, name)
+    return getattr(importlib.import_module(module), name)
+
+
+def new_lock() -> Any:
+    """Reentrant, and never one of gevent's. Nothing may wait while it holds one."""
+    return getattr(_thread, "RLock")()
+
+
+class SharedFuture(Future[T]):
+    """A future that two threads may touch. Wait for it with `wait_for` or `result_of`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._condition = threading.Condition(new_lock())
+
+
+def start_thread(target: Callable[[], None]) -> None:
+    """The interpreter's exit does not wait for it."""
+    if not (gevent := _gevent()):
+        return threading.Thread(target=target, name="semel", daemon=True).start()
+
+    def run() -> None:
+        try:
+            target()
+        finally:
+            # gevent's sockets make a hub for their thread, though they never wait on it.
+            gevent.get_hub().destroy(destroy_loop=True)
+
+    unpatched("_thread", "start_new_thread")(run, ())
+
+
+def wait_for(future: Future[Any], timeout: float = float("inf")) -> None:
+    """Returns when it is done, or after `timeout` seconds. Other greenlets run meanwhile."""
+    until = now() + timeout
+    nap: Callable[[float], object] = functools.partial(concurrent.futures.wait, [future])
+    if gevent := _gevent():
+        done = importlib.import_module("gevent.event").Event()
+        loop = gevent.get_hub().loop
+        future.add_done_callback(lambda _: loop.run_callback_threadsafe(done.set))
+        nap = done.wait
+    # Never without a timeout: gevent takes a wait that only another thread can end for a deadlock.
+    while not future.done() and (left := until - now()) > 0:
+        nap(min(left, LONGEST_NAP))
+
+
+def result_of(future: Future[T]) -> T:
+    if _gevent():
+        wait_for(future)
+    return future.result()
