@@ -46,7 +46,7 @@ test("a retry after an erasure neither replays the data nor writes it again", as
   assert.equal((await doors(token, actor).jmap("Medication/set", set)).errorCode, "erased");
   assert.deepEqual((await call("GET", "/changes")).data.changes, []);
   for (const replayed of [undefined, "true"]) {
-    const { status, headers } = await call(...medication(), keyed("afterwards"));
+    const { status, headers } = await call(...medication("new"), keyed("afterwards"));
     assert.deepEqual([status, headers["idempotent-replayed"]], [201, replayed]);
   }
 });
@@ -56,7 +56,7 @@ test("an erasure's own key replays, and erases nothing again", async () => {
     const { call, erase, op } = newAccount();
     await call(...medication());
     const first = await erase(query, keyed("erasure"));
-    await expectData(call(...medication()), 201);
+    await expectData(call(...medication("new")), 201);
     await expectData(op("put", "later", { result: 1 }), 201);
     assert.deepEqual(await erase(query, keyed("erasure")), first);
     assert.equal((await call("GET", "/medications")).data.records.length, 1);
@@ -64,7 +64,7 @@ test("an erasure's own key replays, and erases nothing again", async () => {
   }
 });
 
-test("claims outlive a dry run, a plain erasure, and the erasure of another account", async () => {
+test("claims outlive a dry run, claims=false, and the erasure of another account", async () => {
   const { actor, call, erase, op } = newAccount();
   await op("put", "k", { result: "mine" });
   await call(...medication(), keyed("k"));
@@ -72,7 +72,6 @@ test("claims outlive a dry run, a plain erasure, and the erasure of another acco
   await newAccount().erase("?claims=true");
   await newAccount(await Site.shared().token(), actor).erase("?claims=true");
   await expectData(call(...medication(), keyed("k")), 201);
-  await erase();
   await erase("?claims=false");
   await expectData(op("inspect", "k"), 200, { key: "k", result: "mine" });
 });

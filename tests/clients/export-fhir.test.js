@@ -36,7 +36,7 @@ function checkElement(value, path) {
 function validate(bundle) {
   const { valid, messages } = fhir.validate(bundle, { errorOnUnexpected: true });
   // Its only remarks may be on value sets that are bound as examples, and that it does not have.
-  const remarks = messages.filter(({ location }) => !/^Observation\.code$/.test(location));
+  const remarks = messages.filter(({ location }) => !/^Observation(\.component\[\d\])?\.code$/.test(location));
   assert.deepEqual([valid, remarks], [true, []]);
   checkElement(bundle, "Bundle");
   const urls = (bundle.entry ?? []).map((entry) => entry.fullUrl);
@@ -151,7 +151,8 @@ test("vital signs get the specification's codes, and anything else stays text", 
     ["lean_body_mass", "kg"],
     ["mood", "of 10"],
   ];
-  for (const [i, [type, unit]] of cases.entries()) await measurement(type, i, unit);
+  for (const [i, [type, unit]] of cases.entries())
+    await measurement(type, i, unit, { source: `device-${i}` });
   const observations = await resources();
   assert.equal(observations.length, cases.length);
   for (const { code, category, valueQuantity: quantity } of observations) {
@@ -163,6 +164,19 @@ test("vital signs get the specification's codes, and anything else stays text", 
     assert.ok(codesOf("observation-vitalsignresult").includes(`${coding.system}|${coding.code}`));
     assert.ok(codesOf("ucum-vitals-common").includes(`${quantity.system}|${quantity.code}`));
   }
+});
+
+test("a panel of blood pressure, and each strength of a medication, load once", async () => {
+  const { call, bundle, medication, dose, measurement } = account();
+  await measurement("systolic", 118, "mmHg");
+  await measurement("diastolic", 76, "mmHg");
+  const pill = await medication("A", { dose: "5 mg" });
+  await dose(pill, { takenAt: "2026-03-01T07:00:00Z" });
+  const store = [];
+  assert.equal(load(store, await bundle()), 3);
+  await call("PATCH", `/medications/${pill.id}`, { dose: "10 mg" });
+  await dose(pill, {});
+  assert.deepEqual([load(store, await bundle()), load(store, await bundle())], [5, 5]);
 });
 
 test("overlapping bundles double nothing, and each has the medications of its doses", async () => {

@@ -37,8 +37,8 @@ test("a sheet has the live doses, oldest first, under their medications' present
   assert.deepEqual(
     rows.map((row) => Object.values(row).slice(0, 9).join("|")),
     [
-      "2026-03-01 07:00:00|Änd|missed||||||2026-03-01T07:00:00Z",
-      "2026-03-02 07:05:00|New|taken|0.1|g|||2026-03-02T07:05:00.120Z|",
+      "2026-03-01 07:00:00 UTC|Änd|missed||||||2026-03-01T07:00:00Z",
+      "2026-03-02 07:05:00 UTC|New|taken|0.1|g|||2026-03-02T07:05:00.120Z|",
     ],
   );
   const { recordId, externalId, medicationDose } = rows[1];
@@ -141,8 +141,8 @@ test("a record's own offset comes first, then its zone, and then the parameter",
   await dose(pill, { takenAt: "2026-03-06T12:00:00+05:45" });
   const rows = await sheet({ timeZone: "Europe/Berlin" });
   assert.deepEqual(
-    rows.map((row) => row.localTime.slice(11, 16)),
-    ["08:30", "12:00", "21:00", "13:00", "13:00", "12:00"],
+    rows.map((row) => row.localTime.slice(11)),
+    ["08:30:00", "12:00:00", "21:00:00", "12:00:00 UTC", "13:00:00", "12:00:00"],
   );
 });
 
@@ -173,7 +173,7 @@ test("a wrong parameter is named, and gives no file", async () => {
   for (const [query, path] of [
     ["format=xlsx", "format"],
     ["kind=medications", "kind"],
-    ["from=2026-03-01", "from"],
+    ["from=2026-03-01T08:00:00", "from"],
     ["from=2026-03-02T00:00:00Z&to=2026-03-01T00:00:00Z", "to"],
     [`kind=measurements&medicationId=${id}`, "medicationId"],
     ["patient=1", "patient"],

@@ -83,7 +83,7 @@ for (const plural of PLURALS) {
     const found = await own.must("GET", `/${plural}?externalId=${plural}-1`);
     assert.deepEqual(found.records, [survivor]);
 
-    const field = plural === "medications" ? "dose" : "note";
+    const field = plural === "medications" ? "name" : "note";
     assert.equal((await own.send(plural, 1, { [field]: "x" })).code, "identity_conflict");
     const revised = await own.write(plural, 1, { [field]: "x", revision: 1, ifVersion: 1 });
     assert.deepEqual(outline(revised), ["updated", survivor, merged]);
@@ -156,7 +156,7 @@ test("with If-Match, a late retry undoes neither an unmerge nor a merge", async 
   assert.deepEqual(await own.must(...unmerge), await own.must(...unmerge));
   assert.equal(refusal(await own.call(...merge)), "412 precondition_failed");
   assert.deepEqual(await own.listed(), [0, 1]);
-  await own.merge("intakes", a, b);
+  await own.merge("intakes", a, b, ifMatch(await own.read("intakes", a)));
   assert.equal(refusal(await own.call(...unmerge)), "412 precondition_failed");
   assert.deepEqual(await own.listed(), [0]);
 });
@@ -175,7 +175,7 @@ test("a chain leads to its end, and comes apart at any link", async () => {
   await own.unmerge("measurements", c);
   assert.equal((await own.call(...shortcut)).status, 412);
   assert.deepEqual([await survivorOf(1), await survivorOf(3)], [a.id, c.id]);
-  await own.merge("measurements", a, c);
+  await own.merge("measurements", a, c, ifMatch(await own.read("measurements", a)));
   await own.remove("measurements", 2);
   assert.equal(await survivorOf(3), a.id);
   assert.deepEqual(warned(await own.remove("measurements", 0)), { unmerged: [b.id, d.id] });
@@ -337,7 +337,7 @@ test("a deletion that moves doses back is safe among other writes", async () => 
 test("medications of one name, once merged, are no longer ambiguous", async () => {
   const [own, a] = await pharmacy();
   const twins = [];
-  for (const number of [3, 4, 5]) twins.push(await own.add("medications", number, { name: "X" }));
+  for (const number of [3, 4, 5]) twins.push(await own.add("medications", number, { name: "X", dose: `${number} mg` }));
   const byName = (number) => own.send("intakes", number, { medication: null, medicationName: "x" });
   await own.remove("medications", 5);
   assert.equal((await byName(0)).code, "medication_ambiguous");
@@ -363,8 +363,9 @@ test("merge, backup, restore and unmerge give the original records", async () =>
     Object.fromEntries(Object.values(await everything()).map((one) => [one.id, essence(one)]));
   const original = await essences(own);
   for (const plural of ["intakes", "medications", "measurements"]) {
-    await own.merge(plural, records[plural][1], records[plural][2]);
-    await own.merge(plural, records[plural][0], records[plural][1]);
+    const [a, b, c] = records[plural];
+    await own.must("POST", `/${plural}/${b.id}/merge`, { from: c.id, force: true });
+    await own.must("POST", `/${plural}/${a.id}/merge`, { from: b.id, force: true });
   }
   const merged = await own.everything();
   const { text: backup } = await own.call("GET", "/backup");

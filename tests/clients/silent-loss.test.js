@@ -209,7 +209,7 @@ test("erasure wipes claims unless told not to, and counts what it removes", asyn
   const claim = (op, more) =>
     own.call("POST", "/idempotency", { op, method: "mail", key: "k-1", actorId: actor, ...more });
   const put = await claim("put", { result: "sent" });
-  assert.equal(put.status, 200, put.text);
+  assert.equal(put.status, 201, put.text);
   await own.must("POST", "/ingest/bridge", entryOf("intakes", 1), { "idempotency-key": "a-1" });
   await own.add("intakes", 2);
   await own.remove("intakes", 2);

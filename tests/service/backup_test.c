@@ -110,7 +110,8 @@ Test(backup, erasure_removes_one_account_with_its_tokens_and_cursors)
     EXPECT_ERROR(HTTP("GET", "/changes", .token = bound), 401, "unauthorized");
     const char *fresh =
         text_at(EXPECT(GET("/changes"), 200, "{'data':{'changes':[]}}"), "/data/cursor");
-    cr_assert_eq(send_history(), 7);
+    EXPECT_ERROR(POST("/medications", "{'name':'Old name','externalId':'m'}"), 410, "erased");
+    EXPECT(POST("/medications", "{'name':'Old name','externalId':'new'}"), 201, "{}");
     EXPECT_ERROR(GET("/changes?since=%s", cursor), 410, "cursor_expired");
     EXPECT(GET("/changes?since=%s", fresh), 200, "{}");
     EXPECT(HTTP("GET", "/medications", .actor = "bob"), 200, "{'data':{'records':[{}]}}");

@@ -165,7 +165,8 @@ Test(dose, bridge_prefers_current_names_and_never_guesses)
            201, "{}");
     const char *current = medication("insulin");
     EXPECT(DOSE("'externalId':3"), 201, "{'data':{'record':{'medicationId':'%s'}}}", current);
-    medication("INSULIN");
+    EXPECT(POST("/medications", "{'name':'INSULIN','dose':'100 IU/mL','externalId':'other'}"), 201,
+           "{}");
     EXPECT_ERROR(DOSE("'externalId':4"), 409, "medication_ambiguous");
     EXPECT_STATUS(DOSE("'externalId':3"), 200, "duplicate");
 }

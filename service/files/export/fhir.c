@@ -78,10 +78,6 @@ void fhir_export(struct export *export, const struct kind *kind, json_t *subject
     struct bundle bundle = {.subject = subject};
     auto_buffer text = {0};
     buffer_text(&text, "{\"resourceType\":\"Bundle\",\"type\":\"transaction\"");
-    const struct record *only =
-        chosen.data ? ledger_fetch_record(export->ledger, &kind_medication, chosen) : NULL;
-    if (only && !record_is_deleted(only))
-        write_medication(&(struct exported){only}, &text, &bundle);
     spool_write(export->out, buffer_bytes(&text));
     if (kind != &kind_measurement && !chosen.data)
         walk_records(export, &kind_medication, NULL, write_medication, &bundle);
@@ -90,6 +86,12 @@ void fhir_export(struct export *export, const struct kind *kind, json_t *subject
     if (kind != &kind_intake && !chosen.data)
         walk_records(export, &kind_measurement, export->args, write_measurement, &bundle);
     buffer_truncate(&text, 0);
+    const struct record *without_doses =
+        chosen.data && !bundle.has_entries
+            ? ledger_fetch_record(export->ledger, &kind_medication, chosen)
+            : NULL;
+    if (without_doses)
+        write_medication(&(struct exported){without_doses}, &text, &bundle);
     write_pressures(&bundle, &text);
     buffer_text(&text, bundle.has_entries ? "\n]}\n" : "}\n");
     spool_write(export->out, buffer_bytes(&text));
