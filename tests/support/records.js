@@ -12,7 +12,7 @@ export const warned = ({ warnings = [] }) =>
   Object.fromEntries(warnings.map(({ code, ids }) => [code, ids]));
 
 /** A record without what every change to it moves. */
-export const essence = (record) => ({ ...record, version: 0, updatedAt: 0 });
+export const essence = (record) => ({ ...record, version: 0, updatedAt: 0, updatedBy: 0 });
 
 export const ifMatch = ({ version }) => ({ "if-match": `"${version}"` });
 

@@ -3,6 +3,7 @@
 /** @import { Context } from "../types.js" */
 import { go } from "../address.js";
 import { LONG_JOB_MS, unreadable } from "../api.js";
+import { DAY_MS, dayAt, startOf } from "../time.js";
 import { button, h } from "../ui/dom.js";
 import { ask, choice, field, form, input, select } from "../ui/forms.js";
 import { card, number } from "../ui/parts.js";
@@ -42,13 +43,6 @@ async function download(api, path, query, name) {
   }
 }
 
-/** Midnight in the browser's zone, that many days after the date.
- * @param {HTMLInputElement} control @param {number} days */
-function midnight({ value }, days) {
-  const date = new Date(`${value}T00:00`);
-  return value && new Date(date.setDate(date.getDate() + days)).toISOString();
-}
-
 /** @param {Context} context */
 function exportCard({ api }) {
   const what = select(
@@ -58,17 +52,13 @@ function exportCard({ api }) {
   const [from, to] = ["from", "to"].map((name) => input(name, { type: "date", max: "9999-12-30" }));
   function work() {
     const { file, query } = EXPORTS[what.selectedIndex];
-    return download(
-      api,
-      "/export",
-      { ...query, from: midnight(from, 0), to: midnight(to, 1) },
-      file,
-    );
+    const days = { from: from.value, to: to.value && dayAt(startOf(to.value) + DAY_MS) };
+    return download(api, "/export", { ...query, ...days }, file);
   }
   const fields = [
     field("What", what),
     h("div", { class: "pair" }, field("First day", from), field("Last day", to)),
-    h("small", {}, "Days are in this browser's time zone. Leave them empty for everything."),
+    h("small", {}, "Days are as in the calendar. Leave them empty for everything."),
   ];
   return card("Export", form({ fields, submit: "Download export", work, tone: "" }));
 }
@@ -84,11 +74,11 @@ function backupCard({ api }) {
 /** @param {Context} context */
 function askToErase({ api, actor, revoked, self, signal }) {
   const typed = input("actor", { required: true });
-  const claims = input("claims", { type: "checkbox" });
+  const claims = input("claims", { type: "checkbox", checked: true });
   async function work(/** @type {string} */ key) {
     if (typed.value.trim() !== actor)
       throw unreadable("actor", "That is not this account's actor.");
-    const query = { claims: claims.checked };
+    const query = { claims: String(claims.checked) };
     await api.call("DELETE", "/account", { query, key, silenceMs: LONG_JOB_MS });
     if (self.actorId) revoked();
     else go(location.hash);
