@@ -52,6 +52,9 @@ FROM unnest($2::bigint[], $3::bytea[], $4::bytea[]) wanted (place, owner, hash),
 INSERT INTO identity (account, hash, record)
 SELECT unnest($1::bytea[]), unnest($2::bytea[]), unnest($3::uuid[]);
 
+-- name: identity_delete
+DELETE FROM identity WHERE account = $1::bytea AND hash = $2::bytea AND record = $3::uuid;
+
 -- name: identity_erase
 -- The next $3 rows from $2 on.
 WITH gone AS (

@@ -114,7 +114,8 @@ export class Device {
     });
   }
 
-  merge = (survivor, other) => this.#mergeOrNot("merge", [survivor, other], { from: other.id });
+  merge = (survivor, other, force) =>
+    this.#mergeOrNot("merge", [survivor, other], { from: other.id, force });
   unmerge = (other, survivor) => this.#mergeOrNot("unmerge", [other, survivor]);
 
   #nextBatch() {

@@ -83,7 +83,7 @@ test("with claims=true, every op on a key in any state answers erased, on both d
   await op("put", "omitted", { resultOmitted: true });
   await op("claim", "running", { ...FIRST, checkpoint });
   await abandon(op, "lapsed", { checkpoint });
-  const { version } = await abandon(op, "unknown", { ...HOLD, checkpoint });
+  const { version } = await abandon(op, "held", { ...HOLD, checkpoint });
   const reopened = await abandon(op, "reopened", { ...HOLD, checkpoint });
   await op("resolve", "reopened", { version: reopened.version, outcome: "not_done" });
   await op("claim", "released", { ...FIRST, checkpoint });
@@ -106,7 +106,7 @@ test("with claims=true, every op on a key in any state answers erased, on both d
     "omitted",
     "running",
     "lapsed",
-    "unknown",
+    "held",
     "reopened",
     "released",
   ])
@@ -131,7 +131,7 @@ test("an erased key is new once it expires, and one under hold expires after one
   await erase("?claims=true");
   await expectData(op("claim", "expired"), 201);
   await until(async () => (await op("get", "held")).code !== "erased", "the expiry", 20000);
-  await expectData(op("claim", "held"), 201, { attempt: 1, onLapse: "retry" });
+  await expectData(op("claim", "held"), 201, { attempt: 1 });
 });
 
 test("an erasure wipes thousands of entries, also while their holders write", async () => {

@@ -205,6 +205,7 @@ test("a new device learns a deleted medication's name", async () => {
 
 test("erasure wipes claims unless told not to, and counts what it removes", async () => {
   const { actor } = await open();
+  await site.token("read", "--actor", actor);
   const own = app(doors(await site.token(), actor).rest);
   const claim = (op, more) =>
     own.call("POST", "/idempotency", { op, method: "mail", key: "k-1", actorId: actor, ...more });
@@ -214,7 +215,7 @@ test("erasure wipes claims unless told not to, and counts what it removes", asyn
   await own.add("intakes", 2);
   await own.remove("intakes", 2);
   const none = { medications: 0, intakes: 0, measurements: 0, answers: 0, claims: 0, tokens: 0 };
-  const counts = { ...none, medications: 1, intakes: 1, answers: 1, tokens: 1 };
+  const counts = { ...none, medications: 1, intakes: 1, answers: 1, tokens: 2 };
   const dry = await own.must("DELETE", "/account?dryRun=true");
   assert.deepEqual(dry, { erased: true, counts: { ...counts, claims: 1 }, dryRun: true });
   assert.equal((await own.write("intakes", 1)).status, "duplicate");

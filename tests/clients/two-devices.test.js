@@ -177,7 +177,7 @@ class Household {
       let earlier;
       for (const action of ["unmerge", "merge", "unmerge"]) {
         const pair = keys.map((key) => device.copy.get(key));
-        const entry = device[action](...(action === "merge" ? pair.reverse() : pair));
+        const entry = device[action](...(action === "merge" ? [...pair.reverse(), true] : pair));
         if (earlier) {
           const { path, body, headers } = earlier;
           this.stragglers.push([this.call, ["POST", path, body, headers], [earlier]]);

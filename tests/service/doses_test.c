@@ -171,6 +171,29 @@ Test(dose, bridge_prefers_current_names_and_never_guesses)
     EXPECT_STATUS(DOSE("'externalId':3"), 200, "duplicate");
 }
 
+Test(dose, each_kind_has_a_history_that_outlasts_a_deletion)
+{
+    const char *paths[] = {
+        text_of("/medications/%s", medication("Insulin")),
+        text_of("/intakes/%s", text_at(DOSE("'externalId':1"), "/data/record/id")),
+        text_of("/measurements/%s",
+                text_at(POST("/measurements", "{'type':'t','value':1,'unit':'u','externalId':1,"
+                                              "'measuredAt':'2026-03-01T08:00:00Z'}"),
+                        "/data/record/id")),
+    };
+    EXPECT(PATCH(paths[0], "{'dose':'5 mg','doseSince':'2020-01-01T00:00:00Z'}"), 200, "{}");
+    EXPECT(GET("%s", paths[1]), 200, "{'data':{'medicationDose':'5 mg'}}");
+    EXPECT(PATCH(paths[2], "{'value':2}"), 200, "{}");
+    for (size_t i = 0; i < COUNT(paths); i++) {
+        EXPECT(GET("%s/history", paths[i]), 200,
+               "{'data':{'versions':[{'action':'updated'},{'record':{'version':1}}]}}");
+        EXPECT(DELETE(paths[i]), 200, "{}");
+        EXPECT(GET("%s/history", paths[i]), 200,
+               "{'data':{'versions':[{'action':'deleted'},{'record':null},{'record':null}]}}");
+    }
+    EXPECT(GET("/changes"), 200, "{'data':{'changes':[{'record':{'name':'Insulin'}},{},{}]}}");
+}
+
 Test(dose, late_doses_of_a_deleted_medication_still_land)
 {
     EXPECT(POST("/ingest/deletions", "{'entries':[{'kind':'medication','externalId':'m'}]}"), 200,

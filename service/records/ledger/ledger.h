@@ -132,6 +132,9 @@ void ledger_add(struct ledger *ledger, struct record *record);
 /* Makes the identity name the record for good, unless it names one already. */
 void ledger_bind(struct ledger *ledger, struct binding *binding, struct record *record);
 
+/* Frees the identity, if it names that record, for another. Only for an import that is taken back. */
+void ledger_unbind(struct ledger *ledger, const struct identity *identity, const struct record *record);
+
 /* Once a new record says what it is to say: notes who made this version. */
 void ledger_sign(struct ledger *ledger, struct record *record, enum action action);
 
