@@ -107,9 +107,10 @@ void tokens_revoke(struct call *call, struct db *db)
                     json_pack("{ss sb}", "id", token.token_id, "revoked", true));
 }
 
-void tokens_revoke_bound(struct call *call, struct db *db)
+size_t tokens_revoke_bound(struct call *call, struct db *db)
 {
     auto_rows revoked =
         db_run(db, &sql_token_delete_bound, PARAMS(param_bytes(BYTES_OF(call->account))));
     note_revoked(call, revoked);
+    return rows_count(revoked);
 }

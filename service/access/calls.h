@@ -11,5 +11,6 @@ void tokens_reveal(struct call *call);
 
 void tokens_revoke(struct call *call, struct db *db);
 
-/* Revokes the tokens bound to the call's account, inside the caller's transaction. */
-void tokens_revoke_bound(struct call *call, struct db *db);
+/* Revokes the tokens bound to the call's account, inside the caller's transaction. Returns how
+ * many. */
+size_t tokens_revoke_bound(struct call *call, struct db *db);

@@ -207,6 +207,8 @@ Test(structure, without_read_an_answer_shows_only_what_is_listed)
     static const char *const allowed[] = {
         "record.id",
         "nearbyDoses.id",
+        "nearbyMeasurements.id",
+        "nearbyMeasurements.dryRun",
         "warnings.code",
         "data.id",
         "data.status",

@@ -72,7 +72,7 @@ Test(write_rule, name_means_the_current_bearer_then_a_former_one_and_a_retry_kee
     cr_assert_str_eq(medication_of("d1"), first);
     const char *second = id_of(decided(&kind_medication, "{'externalId':'n','name':'A'}"));
     cr_assert_str_eq(medication_of("d2"), second);
-    decided(&kind_medication, "{'externalId':'o','name':'a'}");
+    decided(&kind_medication, "{'externalId':'o','name':'a','dose':'5 mg'}");
     cr_assert_str_eq(medication_of("d3"), "medication_ambiguous");
     cr_assert_str_eq(medication_of("d1"), first);
 }

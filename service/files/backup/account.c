@@ -39,8 +39,7 @@ static void account_restore(struct submission *submission)
 static int64_t revoke_tokens(struct call *call, struct db *db)
 {
     size_t before = call->revoked_hashes.size;
-    tokens_revoke_bound(call, db);
-    size_t count = (call->revoked_hashes.size - before) / sizeof(struct digest);
+    size_t count = tokens_revoke_bound(call, db);
     if (call->dry_run)
         buffer_truncate(&call->revoked_hashes, before);
     return (int64_t)count;

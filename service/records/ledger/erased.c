@@ -55,10 +55,14 @@ void erased_remove_records(struct ledger *ledger, int64_t counts[KIND_COUNT])
     ledger->erased = ++ledger->counter;
     names_free(name_cache_take(ledger->name_cache, &ledger->account));
     auto_rows clock = db_run(ledger->db, &sql_clock_us, NO_PARAMS);
-    struct walk walk = {ledger, &sql_identity_erase, sizeof(struct digest)};
-    for (struct rows *gone; (gone = erase_piece(&walk)); rows_free(gone))
-        bar_identities(ledger, gone, rows_scalar(clock) / 1000);
-    walk = (struct walk){ledger, &sql_record_erase, sizeof(struct uuid)};
+    struct digest from = {0};
+    for (bool more = true; more;) {
+        auto_rows gone = ledger_remove_identities(ledger, &from, PIECE_ROWS);
+        more = rows_copy(gone, 0, ERASED_ROW_KEY, &from, sizeof from);
+        if (more)
+            bar_identities(ledger, gone, rows_scalar(clock) / 1000);
+    }
+    struct walk walk = {ledger, &sql_record_erase, sizeof(struct uuid)};
     for (struct rows *gone; (gone = erase_piece(&walk)); rows_free(gone))
         count_live(gone, counts);
     walk = (struct walk){ledger, &sql_history_erase, sizeof(struct uuid) + sizeof(int64_t)};

@@ -350,10 +350,19 @@ void ledger_bind(struct ledger *ledger, struct binding *binding, struct record *
     ledger_keep(ledger, record);
 }
 
-void ledger_unbind(struct ledger *ledger, const struct identity *identity, const struct record *record)
+void ledger_unbind(struct ledger *ledger, const struct identity *identity,
+                   const struct record *record)
 {
     struct digest hash = identity_hash(identity, ledger->vault, &ledger->account);
-    db_send(ledger->db, &sql_identity_delete, PARAMS(account_of(ledger), param_bytes(BYTES_OF(hash)), param_uuid(&record->id)), NULL);
+    db_send(ledger->db, &sql_identity_delete,
+            PARAMS(account_of(ledger), param_bytes(BYTES_OF(hash)), param_uuid(&record->id)), NULL);
+}
+
+struct rows *ledger_remove_identities(struct ledger *ledger, const struct digest *from,
+                                      int64_t limit)
+{
+    return db_run(ledger->db, &sql_identity_erase,
+                  PARAMS(account_of(ledger), param_bytes(BYTES_OF(*from)), param_integer(limit)));
 }
 
 /* The rows that a flush inserts, and the counters that it raises. */

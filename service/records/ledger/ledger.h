@@ -132,8 +132,15 @@ void ledger_add(struct ledger *ledger, struct record *record);
 /* Makes the identity name the record for good, unless it names one already. */
 void ledger_bind(struct ledger *ledger, struct binding *binding, struct record *record);
 
-/* Frees the identity, if it names that record, for another. Only for an import that is taken back. */
-void ledger_unbind(struct ledger *ledger, const struct identity *identity, const struct record *record);
+/* Frees the identity, if it names that record, for another. Only for an import that is taken back.
+ */
+void ledger_unbind(struct ledger *ledger, const struct identity *identity,
+                   const struct record *record);
+
+/* For an erasure: removes the next so many identities. Gives their `erased_row`s, the last first.
+ */
+struct rows *ledger_remove_identities(struct ledger *ledger, const struct digest *from,
+                                      int64_t limit);
 
 /* Once a new record says what it is to say: notes who made this version. */
 void ledger_sign(struct ledger *ledger, struct record *record, enum action action);
