@@ -18,12 +18,33 @@ function codeOf(a, b, windows) {
   return a.takenAt && (near || inOneSlot) && "possible_duplicate";
 }
 
+/** The queue also pairs a dose that was not taken with a press near its slot, and with its like. */
+function queueCodeOf(a, b, windows, contested) {
+  if (a.medicationId !== b.medicationId || (a.takenAt && b.takenAt)) return codeOf(a, b, windows);
+  if (!a.takenAt && !b.takenAt)
+    return (
+      a.scheduledFor === b.scheduledFor &&
+      (contested.has(a.id) ? "conflicting_outcome" : "possible_duplicate")
+    );
+  const [taken, omitted] = a.takenAt ? [a, b] : [b, a];
+  const window = windows[a.medicationId] ?? 10 * MINUTE;
+  const near = window && Math.abs(taken.at - Date.parse(omitted.scheduledFor)) <= window;
+  return taken.scheduledFor ? codeOf(a, b, windows) : near && "conflicting_outcome";
+}
+
+function queuePairsOf(doses, windows) {
+  const among = (some, contested) =>
+    pairsOf(some, windows, (a, b) => queueCodeOf(a, b, windows, contested));
+  const conflicts = among(doses, new Set()).filter(([code]) => code === "conflicting_outcome");
+  return among(doses, new Set(conflicts.flat()));
+}
+
 /** Each as [code, earlier id, later id]. */
-function pairsOf(doses, windows) {
+function pairsOf(doses, windows, judge = codeOf) {
   const pairs = [];
   for (const [i, later] of doses.entries())
     for (let j = 0; j < i; j++) {
-      const code = codeOf(doses[j], later, windows);
+      const code = judge(doses[j], later, windows);
       if (code) pairs.push([code, doses[j].id, later.id]);
     }
   return pairs;
@@ -67,13 +88,13 @@ for (const seed of times(long ? 10 : 1, (i) => i + 1))
     for (const [i, { id }] of medications.entries()) windows[id] = WINDOWS[i]?.duplicateWindowMs;
     const bodies = times(2400, (i) => randomDose(random, Object.keys(windows), i));
     const doses = await stock(call, bodies);
-    const pairs = pairsOf(doses, windows);
+    const pairs = queuePairsOf(doses, windows);
     assert.ok(pairs.length > 150);
 
     const warned = doses.flatMap(({ id, warnings }) =>
       Object.entries(warnings).flatMap(([code, ids]) => ids.map((other) => [code, other, id])),
     );
-    assert.deepEqual(warned.map(String).sort(), pairs.map(String).sort());
+    assert.deepEqual(warned.map(String).sort(), pairsOf(doses, windows).map(String).sort());
     const groups = await queueOf(call, "limit=1000");
     assert.deepEqual(joined(groups), joined(pairs));
     assert.equal(new Set(groups.map(String)).size, groups.length);

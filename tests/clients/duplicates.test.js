@@ -44,7 +44,7 @@ test("taken and skipped in one slot conflict, whichever comes first", async () =
   const second = [await dose(id, omitted(720, "missed")), await dose(id, taken(700, 720))];
   for (const [earlier, later] of [first, second])
     assert.deepEqual(later.warnings, { conflicting_outcome: [earlier.id] });
-  for (const body of [omitted(1), taken(1440), omitted(1440)])
+  for (const body of [omitted(1), taken(1451), omitted(1440)])
     assert.deepEqual((await dose(id, body)).warnings, {});
   assert.deepEqual(
     await queue(),

@@ -1,7 +1,10 @@
 #include "records/duplicates/dismiss.h"
 
-#include "records/duplicates/dismissals.h"
+#include "records/duplicates/disagreements.h"
 #include "records/duplicates/grouping.h"
+#include "records/ledger/dismissals.h"
+
+#define TOO_FEW "Name at least two different records, or one that an import disagrees with."
 
 /* The distinct ones, sorted. The caller frees the array. */
 static struct uuid *read_ids(const json_t *args, size_t *count)
@@ -30,16 +33,15 @@ static void check_ids(json_t *args, struct issues *issues)
             return;
         }
     }
-    size_t count = 0;
-    free(read_ids(args, &count));
-    if (count < 2)
-        issues_add(issues, "ids", "too_few", "Name at least two different records.");
+    if (!json_array_size(texts))
+        issues_add(issues, "ids", "too_few", TOO_FEW);
 }
 
 const struct form dismiss_form = {
     {FIELDS({"ids", &field_texts, .required = true, .max = GROUP_IDS_LIMIT,
-             .about = "Records of one kind. No two of them will look doubled again.",
-             .keywords = "{'minItems':2,'uniqueItems':true}", .described_as = &field_id,
+             .about = "Records of one kind. No two of them will look doubled again. One alone "
+                      "keeps what it says against an import.",
+             .keywords = "{'minItems':1,'uniqueItems':true}", .described_as = &field_id,
              .example = EXAMPLE_IDS})},
     {check_ids},
 };
@@ -88,14 +90,9 @@ static bool require_room(struct call *call, const struct rows *marked, const str
 }
 
 /* The mark comes from the ids, so that a repeat adds nothing. */
-static void answer(struct submission *submission)
+static void mark_distinct(struct call *call, struct ledger *ledger, const struct uuid *ids,
+                          size_t count)
 {
-    struct call *call = submission->call;
-    struct ledger *ledger = submission->ledger;
-    if (!require_records(call, ledger))
-        return;
-    size_t count = 0;
-    auto_free struct uuid *ids = read_ids(call->args, &count);
     struct digest hash = VAULT_HASH(ledger->vault, "dismissal", BYTES_OF(ledger->account),
                                     {(const char *)ids, count * sizeof *ids});
     struct uuid mark;
@@ -105,6 +102,29 @@ static void answer(struct submission *submission)
         return;
     for (size_t i = 0; i < count; i++)
         dismissals_add(ledger, &ids[i], &mark);
+}
+
+static struct record *record_of(struct ledger *ledger, const struct uuid *id)
+{
+    return ledger_record(ledger, NULL, bytes_from(uuid_format(id).text));
+}
+
+static void answer(struct submission *submission)
+{
+    struct call *call = submission->call;
+    struct ledger *ledger = submission->ledger;
+    size_t count = 0;
+    auto_free struct uuid *ids = read_ids(call->args, &count);
+    const struct record *alone = count == 1 ? record_of(ledger, ids) : NULL;
+    if (count == 1 && !(alone && disagreements_of(alone)))
+        outcome_refuse_field(&call->outcome, "ids", "too_few", TOO_FEW);
+    else if (count > 1 && require_records(call, ledger))
+        mark_distinct(call, ledger, ids, count);
+    if (call->outcome.problem)
+        return;
+    for (size_t i = 0; i < count; i++)
+        disagreements_dismiss(ledger, record_of(ledger, &ids[i]), ids, count);
+    ledgers_flush((struct ledgers){ledger, 1});
     audit_event(&call->exchange->audit, call->dry_run ? NULL : "dismissed");
     outcome_succeed(&call->outcome, 200, json_pack("{ss}", "status", "dismissed"));
 }

@@ -2,7 +2,7 @@
  * one group. A pair that a person has dismissed joins nothing. */
 #pragma once
 
-#include "records/read/cursor.h"
+#include "records/ledger/cursor.h"
 #include "records/write/warnings.h"
 
 enum {

@@ -1,6 +1,8 @@
 core_sources += files(
+  'accept.c',
+  'disagreements.c',
   'dismiss.c',
-  'dismissals.c',
+  'doubled.c',
   'grouping.c',
   'methods.c',
   'namesakes.c',

@@ -1,6 +1,6 @@
 #include "records/duplicates/namesakes.h"
 
-#include "records/duplicates/dismissals.h"
+#include "records/ledger/dismissals.h"
 
 static bool share_name(const struct list *named, size_t left, size_t right)
 {

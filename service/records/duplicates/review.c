@@ -1,5 +1,6 @@
 #include "records/duplicates/review.h"
 
+#include "records/duplicates/disagreements.h"
 #include "records/duplicates/namesakes.h"
 #include "records/duplicates/stretch.h"
 #include "records/read/snapshot.h"
@@ -16,6 +17,7 @@ struct progress {
     const struct kind *kind; /* NULL at the end. */
     struct position start;   /* Of the stretch. */
     struct rank given;       /* The last group of this kind that was given. */
+    bool in_disagreements;   /* They come before all kinds, by the ids below that of `start`. */
 };
 
 struct page {
@@ -37,7 +39,7 @@ static struct progress start_of(const struct kind *kind)
 
 static void write_progress(struct buffer *out, const struct progress *progress)
 {
-    buffer_char(out, (char)('A' + progress->kind->id));
+    buffer_char(out, (char)((progress->in_disagreements ? 'a' : 'A') + progress->kind->id));
     buffer_char(out, (char)('A' + progress->given.code));
     cursor_write_position(out, &progress->start);
     cursor_write_position(out, &progress->given.lead);
@@ -48,7 +50,8 @@ static bool read_progress(struct bytes text, struct progress *out)
     if (text.size != 2 + 2 * POSITION_TEXT || text.data[1] < 'A' ||
         text.data[1] >= 'A' + WARNING_COUNT)
         return false;
-    out->kind = kind_by_id(text.data[0] - 'A');
+    out->in_disagreements = text.data[0] >= 'a';
+    out->kind = kind_by_id(text.data[0] - (out->in_disagreements ? 'a' : 'A'));
     out->given.code = (enum warning)(text.data[1] - 'A');
     return out->kind &&
            cursor_read_position((struct bytes){text.data + 2, POSITION_TEXT}, &out->start) &&
@@ -84,9 +87,43 @@ static bool take_groups(struct page *page, struct grouping *grouping, int64_t fr
     return has_room;
 }
 
+static json_t *disagreement_of(const struct page *page, const struct uuid *id)
+{
+    const struct record *record =
+        ledger_record(page->ledger, page->only, bytes_from(uuid_format(id).text));
+    if (!record || record_is_deleted(record) ||
+        (!record->kind->reference && record_time(record) < page->from))
+        return NULL;
+    return disagreements_group(page->ledger, record);
+}
+
+/* False if the page had no room for all that it read. */
+static bool take_disagreements(struct page *page)
+{
+    struct uuid *last = &page->progress.start.id;
+    auto_rows rows = disagreements_walk(page->ledger, last, STRETCH_ROWS);
+    page->rows_read += rows_count(rows);
+    for (size_t row = 0; row < rows_count(rows); row++) {
+        struct uuid id = {0};
+        rows_copy(rows, row, DISPUTED_ROW_RECORD, &id, sizeof id);
+        json_auto_t *group = disagreement_of(page, &id);
+        if (group && json_array_size(page->groups) == page->limit)
+            return false;
+        if (group)
+            json_array_append(page->groups, group);
+        *last = id;
+    }
+    if (rows_count(rows) < STRETCH_ROWS)
+        page->progress = start_of(page->progress.kind);
+    ledger_forget(page->ledger);
+    return true;
+}
+
 /* False once the page is full. */
 static bool advance(struct page *page)
 {
+    if (page->progress.in_disagreements)
+        return take_disagreements(page);
     const struct kind *kind = page->progress.kind;
     struct stretch_result found = {0};
     if (kind->reference)
@@ -126,6 +163,7 @@ void review_list(struct call *call, struct ledger *ledger)
         .limit = (size_t)json_get_integer(call->args, "limit", DEFAULT_LIMIT),
     };
     page.progress = start_of(page.only ? page.only : kinds[0]);
+    page.progress.in_disagreements = true;
     struct bytes cursor = json_get_bytes(call->args, "cursor");
     if (cursor.size && (!read_progress(cursor, &page.progress) ||
                         (page.only && page.only != page.progress.kind))) {

@@ -17,6 +17,7 @@ struct sketch {
     int64_t slot;
     struct sketch *first_in_slot;
     struct sketch *next_in_slot;
+    bool is_contested; /* It did not happen, and another record says otherwise. */
     bool is_wanted;
     const struct record *record; /* Only if it is wanted. */
 };
@@ -37,8 +38,6 @@ static int64_t reach_of(const struct stretch *stretch, const struct sketch *sket
 {
     if (!stretch->kind->occurrence)
         return stretch->kind->same_reading ? READING_WINDOW_MS : 0;
-    if (!sketch->happened)
-        return 0;
     const struct named *parent =
         sketch->subject.size == sizeof(struct uuid)
             ? names_get(ledger_names(stretch->ledger), (const struct uuid *)sketch->subject.data)
@@ -234,13 +233,22 @@ static void chain_slots(struct stretch *stretch)
     list_free(&slotted);
 }
 
+/* Of two of one subject that are near. What happened without a slot, as a button's press does, may
+ * be the answer to one that is near it. */
+static bool may_pair(const struct sketch *owner, const struct sketch *other)
+{
+    if (owner->happened != other->happened)
+        return owner->reach && (!owner->has_slot || !other->has_slot);
+    return owner->happened || !owner->has_slot || share_slot(owner, other);
+}
+
 /* The next in order after `other` that has the owner's subject and is within its reach. */
 static struct sketch *next_near(const struct stretch *stretch, const struct sketch *owner,
                                 struct sketch *other)
 {
     while (++other < stretch->sketches + stretch->ordered &&
            owner->position.at - other->position.at <= owner->reach)
-        if (owner->happened == other->happened && !compare_subjects(owner, other))
+        if (!compare_subjects(owner, other) && may_pair(owner, other))
             return other;
     return NULL;
 }
@@ -248,7 +256,8 @@ static struct sketch *next_near(const struct stretch *stretch, const struct sket
 /* Of two that are near: whether it depends on what is sealed. */
 static bool depends_on_content(const struct sketch *owner, const struct sketch *other)
 {
-    return !owner->happened || (!owner->reach && !share_slot(owner, other));
+    return owner->happened == other->happened &&
+           (!owner->happened || (!owner->reach && !share_slot(owner, other)));
 }
 
 static void open_wanted(struct stretch *stretch, size_t owned)
@@ -284,10 +293,33 @@ static bool is_resent(const struct record *left, const struct record *right)
            !(left->kind->lacks_time && left->kind->lacks_time(left->accepted));
 }
 
+static bool differ_in_outcome(const struct sketch *left, const struct sketch *right)
+{
+    return left->happened != right->happened ||
+           (!left->happened && left->record && right->record &&
+            !json_equal(json_object_get(left->record->content, "outcome"),
+                        json_object_get(right->record->content, "outcome")));
+}
+
+/* So that all the records of a slot with several outcomes come as one group. */
+static void find_contested(struct stretch *stretch, size_t owned)
+{
+    for (struct sketch *owner = stretch->sketches; owner < stretch->sketches + owned; owner++) {
+        for (const struct sketch *other = owner->first_in_slot; other && !owner->happened;
+             other = other->next_in_slot)
+            owner->is_contested |= differ_in_outcome(owner, other);
+        for (struct sketch *other = owner; (other = next_near(stretch, owner, other));)
+            if (owner->happened != other->happened)
+                (owner->happened ? other : owner)->is_contested = true;
+    }
+}
+
 static void pair_near(struct stretch *stretch, struct sketch *owner)
 {
     for (struct sketch *other = owner; (other = next_near(stretch, owner, other));) {
-        if (!depends_on_content(owner, other))
+        if (owner->happened != other->happened || owner->is_contested)
+            pair(stretch, WARNING_CONFLICTING_OUTCOME, owner, other);
+        else if (!depends_on_content(owner, other))
             pair(stretch, WARNING_POSSIBLE_DUPLICATE, owner, other);
         else if (!owner->record || !other->record)
             continue;
@@ -296,6 +328,8 @@ static void pair_near(struct stretch *stretch, struct sketch *owner)
         else if (owner->position.at == other->position.at &&
                  is_resent(owner->record, other->record))
             pair(stretch, WARNING_ROTATING_IDENTITY, owner, other);
+        else if (!owner->happened && owner->has_slot)
+            pair(stretch, WARNING_POSSIBLE_DUPLICATE, owner, other);
     }
 }
 
@@ -316,6 +350,8 @@ static size_t pair_owned(struct stretch *stretch)
     size_t most = most_owned(stretch);
     size_t least = most == stretch->walked ? most : most - CUT_LEEWAY;
     open_wanted(stretch, most);
+    if (stretch->kind->occurrence)
+        find_contested(stretch, most);
     size_t owned = 0;
     for (; owned < least || (owned < most && stretch->furthest >= owned); owned++) {
         pair_near(stretch, &stretch->sketches[owned]);

@@ -2,6 +2,7 @@ core_sources += files(
   'browse.c',
   'cursor.c',
   'disagreement_index.c',
+  'dismissals.c',
   'erased.c',
   'history.c',
   'ledger.c',

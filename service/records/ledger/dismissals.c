@@ -1,4 +1,4 @@
-#include "records/duplicates/dismissals.h"
+#include "records/ledger/dismissals.h"
 
 void dismissals_add(struct ledger *ledger, const struct uuid *id, const struct uuid *mark)
 {
