@@ -6,6 +6,8 @@ CREATE TABLE import (
     created_at bigint NOT NULL,
     began bigint NOT NULL,
     ended bigint NOT NULL,
+    -- How many records it made or changed.
+    written bigint NOT NULL,
     -- How it read dates such as 1/3/2026: 1 day first, 2 month first, 0 if it had none.
     date_order smallint NOT NULL,
     -- Null until it is taken back.

@@ -1,6 +1,6 @@
 -- Imports, and the records that they disagree with. Each statement names one account.
 
--- columns: import_row id, created_at, began, ended, date_order, undo_began, removed, restored
+-- columns: import_row id, created_at, began, ended, written, date_order, undo_began, removed, restored
 -- columns: range_row began, ended
 -- columns: spanned_row id, at
 -- columns: disputed_row record
@@ -8,8 +8,8 @@
 -- columns: imported_row id, kind, born, change, echo, cell
 
 -- name: import_insert
-INSERT INTO import (account, id, created_at, began, ended, date_order)
-VALUES ($1::bytea, $2::uuid, $3::bigint, $4::bigint, $5::bigint, $6::bigint);
+INSERT INTO import (account, id, created_at, began, ended, date_order, written)
+VALUES ($1::bytea, $2::uuid, $3::bigint, $4::bigint, $5::bigint, $6::bigint, $7::bigint);
 
 -- name: import_find
 SELECT @import_row FROM import WHERE account = $1::bytea AND id = $2::uuid;
@@ -59,6 +59,12 @@ ON CONFLICT (account, record) DO NOTHING;
 
 -- name: disagreement_delete
 DELETE FROM disagreement WHERE account = $1::bytea AND record = $2::uuid;
+
+-- name: disagreement_find
+SELECT @disputed_row
+FROM unnest($2::uuid[]) wanted (wanted_id),
+     LATERAL (SELECT record FROM disagreement
+              WHERE account = $1::bytea AND record = wanted_id LIMIT 1) found;
 
 -- name: disagreement_walk
 -- The $3 before the record $2.

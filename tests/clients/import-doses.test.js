@@ -99,13 +99,13 @@ test("the days of a cycle are one medication, and a strength is no day", async (
 test("a mark that stays from day to day is a strength, and no reading of it doubles a dose", async () => {
   const { call, sendTwice, doses } = account();
   const daily = (name, days) => medtimer(...times(days, (i) => [name, "1", `03-0${i + 1}T07:00`]));
-  assert.deepEqual((await sendTwice(daily("A (24/26)", 1))).medicationsCreated, ["A"]);
-  const longer = await sendTwice(daily("A (24/26)", 3));
-  assert.deepEqual([longer.counts.inserted, longer.medicationsCreated], [2, ["A (24/26)"]]);
-  assert.deepEqual(statuses(await sendTwice(daily("A (24/26)", 2))), ["duplicate", "duplicate"]);
-  await sendTwice(daily("B (5/10)", 1));
-  await call("POST", "/medications", { name: "B (5/10)", externalId: "m" });
-  assert.deepEqual(statuses(await sendTwice(daily("B (5/10)", 2))), ["duplicate", "inserted"]);
+  assert.deepEqual((await sendTwice(daily("A (24/28)", 1))).medicationsCreated, ["A"]);
+  const longer = await sendTwice(daily("A (24/28)", 3));
+  assert.deepEqual([longer.counts.inserted, longer.medicationsCreated], [2, ["A (24/28)"]]);
+  assert.deepEqual(statuses(await sendTwice(daily("A (24/28)", 2))), ["duplicate", "duplicate"]);
+  await sendTwice(daily("B (5/14)", 1));
+  await call("POST", "/medications", { name: "B (5/14)", externalId: "m" });
+  assert.deepEqual(statuses(await sendTwice(daily("B (5/14)", 2))), ["duplicate", "inserted"]);
   assert.equal((await doses()).length, 5);
 });
 
@@ -331,16 +331,16 @@ test("what a typed row leaves open is not guessed", async () => {
   );
   const data = await send(file, "timeZone=Europe/Madrid");
   assert.deepEqual(
-    data.entries.slice(2).map(({ issues }) => issues[0].code),
-    ["invalid_type", "invalid_type", "ambiguous_number", "invalid_type"].concat([
-      "invalid_time",
-      "invalid_choice",
-    ]),
+    data.entries.slice(2).map(({ issues }) => issues?.[0].code),
+    [undefined, undefined, "ambiguous_number", undefined, "invalid_time", "invalid_choice"],
   );
   assert.deepEqual(pick(await doses(), "outcome", "takenAt", "scheduledFor", "amount"), [
     ["taken", "2026-07-01T10:00:00.000Z", null, 0.5],
     ["missed", null, "2026-07-01T22:30:00.000Z", 1],
+    ...times(3, () => ["taken", "2026-07-03T06:00:00.000Z", null, null]),
   ]);
+  const words = pick(await doses(), "doseTaken").slice(2);
+  assert.deepEqual(words.flat().sort(), ["2 500 mg", "2 x 500 mg", "5/10 mg"]);
 });
 
 test("a status or a tick that denies a dose counts, beside any column of times", async () => {
@@ -381,7 +381,7 @@ test("one date serves two clocks, unless midnight may lie between them", async (
     "A,2026-07-02,8.00 Uhr,,missed",
     "A,2026-07-03,23:30,0:10,taken",
     "A,2026-07-04,8:00,,taken",
-    "A,2026-07-05,8.00,8:05,taken",
+    "A,2026-07-05,8.3,8:05,taken",
     "A,2026-07-06,soon,,missed",
   );
   const { entries } = await sendTwice(file, "timeZone=UTC");

@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <math.h>
 #include <strings.h>
+#include <time.h>
 
 #define DIGITS "0123456789"
 
@@ -126,8 +127,7 @@ static bool take_clock(const char **at, struct civil_time *time)
 {
     if (!take_number(at, 2, &time->hour))
         return false;
-    bool has_point = take(at, ".");
-    bool has_minute = has_point || take(at, ":") || take(at, "h");
+    bool has_minute = take(at, ".") || take(at, ":") || take(at, "h");
     if (has_minute && (take_number(at, 2, &time->minute) != 2 ||
                        (take(at, ":") && take_number(at, 2, &time->second) != 2)))
         return false;
@@ -136,9 +136,11 @@ static bool take_clock(const char **at, struct civil_time *time)
             time->millisecond += (*(*at)++ - '0') * weight;
     skip(at, "");
     bool afternoon;
-    /* Without a word after it, 8.05 may be a number of hours or of days. */
-    if (!take_half_day(at, &afternoon))
-        return has_minute && (take(at, "uhr") || take(at, "h") || !has_point);
+    if (!take_half_day(at, &afternoon)) {
+        if (!take(at, "uhr"))
+            take(at, "h");
+        return has_minute;
+    }
     if (time->hour < 1 || time->hour > 12)
         return false;
     time->hour = time->hour % 12 + (afternoon ? 12 : 0);
@@ -269,6 +271,30 @@ bool cell_read_day_and_clock(struct bytes day, struct bytes clock, enum date_ord
         return false;
     out->ms += midnight;
     return is_in_range(out);
+}
+
+bool cell_read_offset(struct bytes cell, int64_t *offset_ms)
+{
+    char text[CELL_LIMIT];
+    const char *at = text;
+    struct cell_time time = {0};
+    if (!copy_narrow(cell, text) || !take_offset(&at, &time) || *at || !time.has_offset)
+        return false;
+    *offset_ms = time.offset_ms;
+    return true;
+}
+
+bool cell_swap_order(int64_t ms, int64_t *out)
+{
+    int64_t clock = (ms % DAY_MS + DAY_MS) % DAY_MS;
+    time_t seconds = (ms - clock) / SECOND_MS;
+    struct tm day;
+    if (!gmtime_r(&seconds, &day) || day.tm_mday == day.tm_mon + 1 ||
+        !instant_from_civil(&(struct civil_time){day.tm_year + 1900, day.tm_mday, day.tm_mon + 1},
+                            out))
+        return false;
+    *out += clock;
+    return true;
 }
 
 int64_t cell_minute(int64_t ms)

@@ -15,6 +15,7 @@ struct cell_time {
     bool has_offset;
     bool offset_is_local; /* It is written in digits. A Z says nothing of where the person was. */
     int64_t offset_ms;
+    int64_t half_day_ms; /* What a column of AM and PM has added to it. */
 };
 
 /* False if it is no date with a time of day, in that order of day and month. */
@@ -23,6 +24,12 @@ bool cell_read_time(struct bytes cell, enum date_order order, struct cell_time *
 /* The same from two cells. A spreadsheet may have added midnight to the day. */
 bool cell_read_day_and_clock(struct bytes day, struct bytes clock, enum date_order order,
                              struct cell_time *out);
+
+/* Such as +01:00, UTC-5 or Z. */
+bool cell_read_offset(struct bytes cell, int64_t *offset_ms);
+
+/* The same time with its day and month swapped. False if that is none, or the same. */
+bool cell_swap_order(int64_t ms, int64_t *out);
 
 /* The start of the minute. */
 int64_t cell_minute(int64_t ms);

@@ -37,7 +37,8 @@ bool cycle_read(struct bytes name, struct cycle *out)
     if (!take_number_before(&rest, '/', &out->days) || !take_number_before(&rest, '(', &out->day))
         return false;
     out->name = text_trim(rest);
-    return out->days >= 2 && out->name.size && out->name.size < rest.size;
+    return (out->days >= 2 || (out->days == 1 && out->day == 1)) && out->name.size &&
+           out->name.size < rest.size;
 }
 
 /* The app counts to the day on which it makes the row. That may lie before the cycle's start, or in
@@ -97,10 +98,20 @@ void cycle_sight(json_t *sightings, struct bytes name, int64_t due_ms)
     json_object_set_new(seen, "last", json_integer(adjoins && last > day ? last : day));
 }
 
-bool cycle_is_day(const json_t *sightings, const struct cycle *cycle)
+/* Without a second row to go by, (10/40) and (49/51) are strengths, and (3/21) is a day. */
+static bool is_usual(long day, long days)
 {
+    return days < 10 || days % 7 == 0 || days == 24 ||
+           (days <= 31 && days % 10 == 0 && day % 5 && day > 2);
+}
+
+bool cycle_is_day(const json_t *sightings, const struct cycle *cycle, bool has_plain_name)
+{
+    if (cycle->days == 1)
+        return true;
     auto_free char *shared = cycle_key(cycle);
     auto_free char *own = mark_key(shared, cycle->day);
     return json_has(sightings, shared) || (run_of(json_object_get(sightings, own)) < RUN_DAYS &&
-                                           looks_like_day(cycle->day, cycle->days));
+                                           looks_like_day(cycle->day, cycle->days) &&
+                                           (has_plain_name || is_usual(cycle->day, cycle->days)));
 }

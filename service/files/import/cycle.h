@@ -16,5 +16,6 @@ bool cycle_read(struct bytes name, struct cycle *out);
 /* Notes a row in `sightings`, an object that starts empty. */
 void cycle_sight(json_t *sightings, struct bytes name, int64_t due_ms);
 
-/* Whether the mark is a day: by what the file's rows have shown, and else by its numbers. */
-bool cycle_is_day(const json_t *sightings, const struct cycle *cycle);
+/* Whether the mark is a day: by what the file's rows have shown, and else by its numbers and by
+ * whether the account has a medication of the name without it. */
+bool cycle_is_day(const json_t *sightings, const struct cycle *cycle, bool has_plain_name);

@@ -146,6 +146,11 @@ static void read_point(struct reading *reading, struct bytes metric, const json_
                        struct cells *cells)
 {
     set_cell(reading, cells, ROLE_TAKEN_AT, MEMBER(point, "date", "startDate", "start"));
+    /* A night counts for the day on which it ends. A later post may have a later end. */
+    if (!cells->of[ROLE_TAKEN_AT].size) {
+        set_cell(reading, cells, ROLE_TAKEN_AT, MEMBER(point, "sleepEnd", "inBedEnd"));
+        set_cell(reading, cells, ROLE_KNOWN_BY, MEMBER(point, "sleepStart", "inBedStart"));
+    }
     bool has_value = false;
     for (size_t i = 0; i < COUNT(point_values); i++) {
         set_cell(reading, cells, ROLE_AMOUNT, MEMBER(point, point_values[i].member));

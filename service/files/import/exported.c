@@ -34,6 +34,39 @@ static void settle_identity(const struct cells *cells, struct item *item)
         set_text(item->entry, "externalId", json_get_bytes(item->origin, "recordId"));
 }
 
+/* A spreadsheet may have dropped or rounded the seconds, and writes dates in its own order. */
+static bool shows(struct bytes cell, enum date_order order, int64_t wall_ms)
+{
+    struct cell_time shown;
+    return cell_read_time(cell, order, &shown) &&
+           llabs(shown.ms + shown.offset_ms - wall_ms) < MINUTE_MS;
+}
+
+/* The sheet has a record's time twice, and nothing tells which of the two was edited. */
+static void check_local_time(const struct cells *cells, struct item *item)
+{
+    struct bytes cell = cells->of[ROLE_SHOWN_TAKEN];
+    const json_t *outcome = json_object_get(item->entry, "outcome");
+    bool is_due = outcome && !json_text_is(outcome, "taken");
+    const struct cell_time *time = &item->times[is_due];
+    /* No wall time can be read on the first and last days of the calendar. */
+    if (!cell.size || !item->has_time[is_due] || time->ms < INSTANT_MIN + 2 * DAY_MS ||
+        time->ms > INSTANT_MAX - 2 * DAY_MS)
+        return;
+    int64_t offset_ms = time->offset_ms;
+    cell_read_offset(cells->of[ROLE_UTC_OFFSET], &offset_ms);
+    const int64_t walls[] = {time->ms + time->offset_ms, time->ms + offset_ms};
+    for (size_t i = 0; i < COUNT(walls); i++)
+        for (enum date_order order = ORDER_DMY; order <= ORDER_MDY; order++)
+            if (shows(cell, order, walls[i]) ||
+                (cell_read_day_and_clock(cell, bytes_from("0:00"), order, &(struct cell_time){0}) &&
+                 walls[i] % DAY_MS == 0))
+                return;
+    issues_add(&item->issues, "localTime", "conflicting_fields",
+               "It is not the time in %s. Edit that column too, or empty this cell.",
+               item_time_field(item, is_due));
+}
+
 void exported_read(const struct cells *cells, struct item *item)
 {
     const struct bytes *of = cells->of;
@@ -42,6 +75,7 @@ void exported_read(const struct cells *cells, struct item *item)
     set_id(origin, "medicationId", of[ROLE_MEDICATION_ID]);
     set_text(item->entry, "idempotencyKey", of[ROLE_IDEMPOTENCY_KEY]);
     settle_identity(cells, item);
+    check_local_time(cells, item);
     double revision;
     if (cell_read_number(of[ROLE_REVISION], 0, &revision, &(unsigned){0}) == NUMBER_OK)
         json_object_set_new_nocheck(origin, "revision", json_real(revision));

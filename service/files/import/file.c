@@ -2,6 +2,7 @@
 
 #include "files/import/cycle.h"
 #include "files/import/questions.h"
+#include "files/import/times.h"
 
 #include <inttypes.h>
 
@@ -19,9 +20,9 @@ static enum sort sort_of(const struct file *file, const struct cells *cells)
             ? NULL
             : layout_find_word(cells->layout->outcomes, cells->of[ROLE_OUTCOME]);
     if (cells->sort == SORT_DOSE)
-        return word && !word->outcome ? SORT_NO_DOSE : SORT_DOSE;
-    if (cells->sort == SORT_NO_DOSE)
-        return SORT_NO_DOSE;
+        return word && !word->outcome ? SORT_DELETED : SORT_DOSE;
+    if (cells->sort == SORT_NO_DOSE || cells->sort == SORT_OTHER_PERSON)
+        return cells->sort;
     bool is_answered = !word || !word->outcome || !strcmp(word->outcome, "taken");
     enum sort sort = is_answered ? cells->sort : SORT_NO_MEASUREMENT;
     if (file->layout->sort == SORT_MEASUREMENT || json_get_flag(file->parameters, "measurements"))
@@ -51,24 +52,6 @@ void file_read_cells(const struct file *file, cells_taker *take, void *context)
 {
     auto_issues none = {0}; /* Opening it has found them. */
     read_cells(file, take, context, &none);
-}
-
-bool file_cell_time(const struct cells *cells, size_t time, enum date_order order,
-                    struct cell_time *out)
-{
-    const struct layout *layout = cells->layout;
-    struct bytes day = cells->of[ROLE_TAKEN_AT + time];
-    struct bytes clock = cells->of[ROLE_TAKEN_CLOCK + time];
-    if (time && !day.size)
-        day = cells->of[ROLE_TAKEN_AT]; /* One date for both clocks. */
-    bool is_whole = cell_read_time(cells->of[ROLE_TAKEN_AT + time], order, out);
-    bool needs_clock = !is_whole || (layout->day_may_be_midnight && clock.data != day.data &&
-                                     (out->ms + out->offset_ms) % DAY_MS == 0);
-    if (needs_clock && clock.size &&
-        (!time || layout->day_may_be_midnight || cells->of[ROLE_SCHEDULED_FOR].size))
-        is_whole = cell_read_day_and_clock(day, clock, order, out);
-    out->has_offset |= layout->times_are_utc;
-    return is_whole;
 }
 
 /* The parameter that gives the unit, or NULL for a percentage. */
@@ -104,10 +87,12 @@ struct findings {
     int64_t either_order;
     int64_t wall_time;
     unsigned decimal_marks;
+    bool clocks_have_points;
 
     int64_t stated_unit;
     int64_t bare_weight;
     int64_t bare_length;
+    int64_t no_percentage;
     int64_t bare_other;
     struct buffer bare_type;
     bool several_bare_types;
@@ -125,13 +110,15 @@ static bool survey_time(struct findings *findings, const struct cells *cells, si
     bool counts = cells->sort == SORT_DOSE || (cells->sort == SORT_MEASUREMENT && !time);
     struct cell_time dmy;
     struct cell_time mdy;
-    bool reads_dmy = file_cell_time(cells, time, ORDER_DMY, &dmy);
-    bool reads_mdy = file_cell_time(cells, time, ORDER_MDY, &mdy);
+    bool reads_dmy = times_read(cells, time, ORDER_DMY, &dmy);
+    bool reads_mdy = times_read(cells, time, ORDER_MDY, &mdy);
     note_line(&findings->only_dmy, reads_dmy && !reads_mdy, cells);
     note_line(&findings->only_mdy, reads_mdy && !reads_dmy, cells);
     note_line(&findings->either_order, counts && reads_dmy && reads_mdy && dmy.ms != mdy.ms, cells);
     note_line(&findings->wall_time,
-              counts && (reads_dmy ? !dmy.has_offset : reads_mdy && !mdy.has_offset), cells);
+              counts && !cells->of[ROLE_ZONE].size &&
+                  (reads_dmy ? !dmy.has_offset : reads_mdy && !mdy.has_offset),
+              cells);
     return reads_dmy || reads_mdy;
 }
 
@@ -159,7 +146,7 @@ static bool survey_cells(const struct cells *cells, void *context)
     survey_time(findings, cells, 1);
     struct cell_time due;
     if (cells->layout->marks_cycles && cells->sort == SORT_DOSE &&
-        file_cell_time(cells, 1, ORDER_UNKNOWN, &due))
+        times_read(cells, 1, ORDER_UNKNOWN, &due))
         cycle_sight(findings->file->sightings, cells->of[ROLE_NAME], due.ms);
     struct bytes number = cells->of[ROLE_AMOUNT];
     bool has_unit = cell_take_unit(&number).size || cells->of[ROLE_UNIT].size;
@@ -168,6 +155,11 @@ static bool survey_cells(const struct cells *cells, void *context)
     enum number_verdict verdict = cell_read_number(number, 0, &amount, &mark);
     if (verdict == NUMBER_OK)
         findings->decimal_marks |= mark;
+    note_line(&findings->no_percentage,
+              verdict == NUMBER_OK && cells->unit_source == UNIT_COMPOSITION && !has_unit &&
+                  amount > 100,
+              cells);
+    findings->clocks_have_points |= times_clock_has_point(cells);
     if (cells->sort == SORT_MEASUREMENT && !cells->damage && has_time &&
         cells->of[ROLE_NAME].size && verdict != NUMBER_MALFORMED)
         survey_unit(findings, cells, has_unit);
@@ -181,6 +173,8 @@ static void settle_date_order(const struct findings *findings, struct file *file
     bool mdy = given ? json_text_is(given, "mdy") : findings->only_mdy != 0;
     int64_t against = mdy ? findings->only_dmy : findings->only_mdy;
     file->date_order = mdy ? ORDER_MDY : ORDER_DMY;
+    file->reads_both_ways = findings->either_order;
+    file->clocks_have_points = findings->clocks_have_points;
     if (against)
         question_complete(issues_add(issues, "dateOrder", "conflicting_date_order",
                                      "The date in line %" PRId64
@@ -212,6 +206,8 @@ static void ask(const struct file *file, const char *parameter, int64_t line, co
 static void settle_units(const struct findings *findings, struct file *file, struct issues *issues)
 {
     file->one_type_lacks_unit = !findings->several_bare_types;
+    ask(file, "compositionUnit", findings->no_percentage,
+        "a share of the body that cannot be a percentage", "weight", issues);
     if (findings->stated_unit)
         return;
     ask(file, "weightUnit", findings->bare_weight, "a weight without a unit", "kg", issues);
@@ -232,13 +228,25 @@ static void settle_marks(const struct findings *findings, struct file *file)
         file->decimal_marks = MARK_POINT;
 }
 
+/* Then the file can be read on, so that all its questions come at once. */
+static bool asks_only(const struct issues *issues)
+{
+    return *json_get_text(json_array_get(issues->list, 0), "path");
+}
+
 static bool find_layout(struct bytes text, struct file *file, struct issues *issues)
 {
     const char *format = json_get_text(file->parameters, "format");
     file->is_json = document_is_json(text);
     bool found = file->is_json ? document_open(text, format, &file->document, issues)
-                               : table_find_header(text, format, &file->table, issues) &&
-                                     table_settle_quotes(&file->table, issues);
+                               : table_find_header(text, file->parameters, &file->table, issues);
+    if (found && !file->is_json)
+        found = table_settle(&file->table, file->parameters, issues) || asks_only(issues);
+    static const char *const of_tables[] = {"mapping", "person"};
+    for (size_t i = 0; file->is_json && i < COUNT(of_tables); i++)
+        if (json_has(file->parameters, of_tables[i]))
+            issues_add(issues, of_tables[i], "conflicting_fields",
+                       "It is for CSV, and this is JSON.");
     file->layout = file->is_json ? file->document.layout : file->table.layout;
     return found;
 }
@@ -261,4 +269,5 @@ bool file_open(struct bytes text, const json_t *parameters, struct file *out, st
 void file_close(struct file *file)
 {
     json_decref(file->sightings);
+    table_free(&file->table);
 }

@@ -15,8 +15,10 @@ struct file {
     struct document document;
 
     enum date_order date_order;
-    unsigned shown_marks;   /* The decimal marks that its numbers prove. */
-    unsigned decimal_marks; /* Those, or else the usual one. */
+    bool reads_both_ways;    /* Some date would be another in the other order. */
+    bool clocks_have_points; /* As in 8.30. */
+    unsigned shown_marks;    /* The decimal marks that its numbers prove. */
+    unsigned decimal_marks;  /* Those, or else the usual one. */
     bool one_type_lacks_unit;
     json_t *sightings; /* See cycle.h. */
 };
@@ -31,10 +33,6 @@ void file_close(struct file *file);
 
 /* Gives `take` the same cells each time. */
 void file_read_cells(const struct file *file, cells_taker *take, void *context);
-
-/* One of the TIME_ROLES, from 0. False if the cells have no such time in that order. */
-bool file_cell_time(const struct cells *cells, size_t time, enum date_order order,
-                    struct cell_time *out);
 
 /* The unit that the parameters give a measurement whose cells have none, or NULL. */
 const char *file_given_unit(const struct file *file, const struct cells *cells);

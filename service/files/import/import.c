@@ -1,9 +1,10 @@
 #include "files/import/import.h"
 
-#include "base/log.h"
 #include "call/dry_run.h"
 #include "files/import/landing.h"
+#include "files/import/past.h"
 #include "files/import/questions.h"
+#include "files/import/renames.h"
 #include "files/import/zone.h"
 
 #include <inttypes.h>
@@ -22,6 +23,9 @@ struct import {
     struct subjects subjects;
     struct plan plan;
     struct landing landing;
+    struct vanished vanished;
+    struct renames renames;
+    int64_t began; /* The account's counter. */
     int64_t items;
     bool called_off;
 };
@@ -47,9 +51,16 @@ static bool plan_item(const struct cells *cells, void *context)
 {
     struct import *import = context;
     struct item item;
-    item_read(&import->file, cells, &item);
+    if (cells->sort == SORT_DELETED) {
+        struct cells as_dose = *cells;
+        as_dose.sort = SORT_DOSE;
+        item_read(&import->file, &as_dose, &item);
+    } else {
+        item_read(&import->file, cells, &item);
+    }
     if (item_needs_identity(&item))
-        plan_add(&import->plan, &import->subjects, &item);
+        (cells->sort == SORT_DELETED ? plan_cover : plan_add)(&import->plan, &import->subjects,
+                                                              &item);
     item_free(&item);
     return ++import->items % CHUNK_ITEMS || goes_on(import);
 }
@@ -100,18 +111,55 @@ static void check_something_was_read(struct import *import)
     }
 }
 
+/* An empty account has nothing that could have vanished. */
+static bool settle_identities(struct import *import)
+{
+    if (!plan_settle(&import->plan, &import->subjects, goes_on, import))
+        return false;
+    if (import->began == import->subjects.ledger->erased)
+        return true;
+    vanished_find(&import->vanished);
+    if (renames_find(&import->renames, &import->vanished)) {
+        if (!plan_settle(&import->plan, &import->subjects, goes_on, import))
+            return false;
+        vanished_find(&import->vanished);
+    }
+    vanished_explain(&import->vanished);
+    return goes_on(import);
+}
+
 static void land_file(struct import *import)
 {
     struct ledger *ledger = import->subjects.ledger;
     ledger_want_names(ledger, &kind_medication, NO_BYTES);
     ledger_fetch(ledger);
+    renames_recall(&import->subjects);
     file_read_cells(&import->file, plan_item, import);
-    if (!goes_on(import) || !plan_settle(&import->plan, &import->subjects, goes_on, import))
+    if (!goes_on(import) || !settle_identities(import))
         return;
     file_read_cells(&import->file, land_item, import);
     landing_flush(&import->landing);
     if (goes_on(import))
         check_something_was_read(import);
+}
+
+/* Stores what the import leaves besides its records, and adds that to the answer. */
+static void conclude(struct import *import, json_t *data)
+{
+    const struct file *file = &import->file;
+    strengths_apply(&import->landing.strengths, import->subjects.ledger, import->began);
+    vanished_report(&import->vanished);
+    json_object_set_new(data, "medicationsRenamed",
+                        renames_report(&import->renames, &import->vanished));
+    const int64_t *writes = import->landing.submission->tally.writes;
+    int64_t written = writes[WRITE_INSERTED] + writes[WRITE_UPDATED] +
+                      (int64_t)json_array_size(import->subjects.created);
+    past_add(import->subjects.ledger, &import->landing.id, import->began, written,
+             file->reads_both_ways ? file->date_order : ORDER_UNKNOWN);
+    if (!import->call->dry_run)
+        json_object_set_new(data, "id", record_id_json(&import->landing.id));
+    json_object_set_new(data, "ignoredColumns",
+                        file->is_json ? json_array() : json_incref(file->table.ignored));
 }
 
 static json_t *import_file(struct import *import)
@@ -121,12 +169,21 @@ static json_t *import_file(struct import *import)
     json_auto_t *source = json_sprintf("import:%s", format);
     import->subjects.source = source;
     import->subjects.sightings = import->file.sightings;
+    import->vanished = (struct vanished){&import->subjects, &import->plan, &import->file,
+                                         landing->zone, &landing->id};
+    landing->has_strengths =
+        !import->file.is_json && import->file.table.columns[ROLE_MEDICATION_DOSE] != NO_COLUMN;
     land_file(import);
     json_t *created = import->subjects.created;
     json_t *data = json_pack("{ss sb so}", "format", format, DRY_RUN, import->call->dry_run,
                              "medicationsCreated", created ? json_incref(created) : json_array());
     if (landing->left_out)
         json_object_set_new(data, "measurementsLeftOut", json_integer(landing->left_out));
+    if (goes_on(import))
+        conclude(import, data);
+    strengths_free(&landing->strengths);
+    renames_free(&import->renames);
+    vanished_free(&import->vanished);
     plan_free(&import->plan);
     subjects_free(&import->subjects);
     json_decref(landing->first_issue);
@@ -141,13 +198,8 @@ static void answer_import(struct import *import, struct outcome *outcome)
     auto_buffer decoded = {0};
     struct bytes text;
     if (sheet_decode(buffer_bytes(&exchange->body), exchange->headers[HEADER_CONTENT_TYPE],
-                     &decoded, &text, import->fatal)) {
+                     &decoded, &text, import->fatal))
         file_open(text, parameters, &import->file, import->fatal);
-    } else if (!issues_count(import->fatal)) {
-        log_event("charset_error", "cannot load the C library's converters");
-        outcome_fail(outcome, &problem_unavailable);
-        return;
-    }
     json_auto_t *zone = zone_find(import->subjects.ledger->db,
                                   json_get_text(parameters, "timeZone"), import->fatal);
     import->landing.zone = zone;
@@ -173,6 +225,8 @@ static void run_import(struct submission *submission)
     import->landing.submission = submission;
     import->landing.subjects = &import->subjects;
     import->landing.plan = &import->plan;
+    import->landing.id = uuid_new();
+    import->began = submission->ledger->counter;
     submission->context = &import->landing;
     answer_import(import, &call->outcome);
     submission->ledger->discarded = call->outcome.problem != NULL;

@@ -3,32 +3,42 @@
 #include "base/text.h"
 #include "call/guard.h"
 #include "files/import/exported.h"
+#include "files/import/times.h"
+#include "files/import/words.h"
 #include "records/forms.h"
 
+#include <ctype.h>
 #include <strings.h>
 
 enum {
     SHARED_DATE_HOURS = 16 /* Clocks that are further apart may be on two days. */
 };
 
-static const struct word statuses[] = {
-    {"taken", "taken"},
-    {"done", "taken"},
-    {"given", "taken"},
-    {"skipped", "skipped"},
-    {"skip", "skipped"},
-    {"refused", "skipped"},
-    {"missed", "missed"},
-    {"nottaken", "missed"},
-    {"forgot", "missed"},
-    {"forgotten", "missed"},
+const struct mapped_field mapped_fields[] = {
+    {"ignore", ROLE_COUNT},
+    {"person", ROLE_PERSON},
+    {"medication", ROLE_NAME},
+    {"date", ROLE_TAKEN_AT},
+    {"time", ROLE_TAKEN_CLOCK},
+    {"amPm", ROLE_HALF_DAY},
+    {"timeZone", ROLE_ZONE},
+    {"takenAt", ROLE_TAKEN_AT},
+    {"scheduledFor", ROLE_SCHEDULED_FOR},
+    {"scheduledTime", ROLE_SCHEDULED_CLOCK},
+    {"outcome", ROLE_STATUS},
+    {"taken", ROLE_TICK},
+    {"skipped", ROLE_SKIPPED_TICK},
+    {"missed", ROLE_MISSED_TICK},
+    {"amount", ROLE_AMOUNT},
+    {"unit", ROLE_UNIT},
+    {"doseTaken", ROLE_DOSE_TAKEN},
+    {"medicationDose", ROLE_MEDICATION_DOSE},
+    {"note", ROLE_NOTE},
+    {"externalId", ROLE_EXTERNAL_ID},
+    {"type", ROLE_OTHER_TYPE},
+    {"value", ROLE_OTHER_VALUE},
+    {"measuredAt", ROLE_TAKEN_AT},
     {0},
-};
-
-static const struct word ticks[] = {
-    {"yes", "taken"}, {"y", "taken"},      {"x", "taken"},  {"true", "taken"},
-    {"1", "taken"},   {"✓", "taken"},      {"✔", "taken"},  {"no", "missed"},
-    {"n", "missed"},  {"false", "missed"}, {"0", "missed"}, {0},
 };
 
 const char *item_name_field(const struct item *item)
@@ -43,6 +53,8 @@ const char *item_time_field(const struct item *item, size_t time)
 
 const struct cell_time *item_key_time(const struct item *item)
 {
+    if (item->has_known_by)
+        return &item->known_by;
     return item->has_time[0] || item->has_time[1] ? &item->times[item->has_time[1]] : NULL;
 }
 
@@ -79,6 +91,43 @@ static unsigned take_unit(const struct file *file, struct bytes *cell, struct by
     return file->shown_marks;
 }
 
+/* As `2 x 500 mg`, `5/325 mg`, `1-2 tablets` and `half a tablet` are. `x` and `#N/A` are not. */
+static bool is_dose_in_words(struct bytes cell)
+{
+    size_t size = 0;
+    while (size < cell.size && isalpha((unsigned char)cell.data[size]))
+        size++;
+    if (size && layout_word_in((struct bytes){cell.data, size}, "half|one|two|three|four|a|an"))
+        return true;
+    bool has_digit = false;
+    bool has_more = false;
+    for (size_t i = 0; i < cell.size; i++) {
+        unsigned char byte = (unsigned char)cell.data[i];
+        has_more |= !strchr("0123456789.,eE +-", byte) || (strchr("+-", byte) && has_digit);
+        has_digit |=
+            isdigit(byte) || bytes_starts_with((struct bytes){cell.data + i, cell.size - i}, "½");
+    }
+    return has_digit && has_more && *cell.data != '#' && *cell.data != '=';
+}
+
+static void keep_as_words(const struct cells *cells, struct item *dose)
+{
+    struct bytes amount = cells->of[ROLE_AMOUNT];
+    struct bytes unit = cells->of[ROLE_UNIT];
+    auto_buffer words = {0};
+    buffer_add(&words, amount);
+    if (unit.size && !memmem(amount.data, amount.size, unit.data, unit.size)) {
+        buffer_char(&words, ' ');
+        buffer_add(&words, unit);
+    }
+    if (cells->of[ROLE_DOSE_TAKEN].size) {
+        buffer_text(&words, ", ");
+        buffer_add(&words, cells->of[ROLE_DOSE_TAKEN]);
+    }
+    json_object_del(dose->entry, "unit");
+    set_text(dose, "doseTaken", buffer_bytes(&words));
+}
+
 static void read_number(const struct file *file, const struct cells *cells, const char *field,
                         struct item *item)
 {
@@ -104,6 +153,8 @@ static void read_number(const struct file *file, const struct cells *cells, cons
     else if (verdict == NUMBER_AMBIGUOUS)
         issues_add(&item->issues, field, "ambiguous_number",
                    "Its mark may be a decimal or a thousands mark. Write it as in 1250 or 1.25.");
+    else if (item->kind == &kind_intake && is_dose_in_words(cells->of[ROLE_AMOUNT]))
+        keep_as_words(cells, item);
     else
         issues_add(&item->issues, field, "invalid_type",
                    "Must be one number, such as 1.5, 1,5 or 500 mg.");
@@ -118,7 +169,7 @@ static void add_time_issue(struct item *item, size_t time)
 static void read_time(const struct file *file, const struct cells *cells, size_t time,
                       struct item *item)
 {
-    item->has_time[time] = file_cell_time(cells, time, file->date_order, &item->times[time]);
+    item->has_time[time] = times_read_in(file, cells, time, &item->times[time]);
     if (cells->of[ROLE_TAKEN_AT + time].size && !item->has_time[time])
         add_time_issue(item, time);
 }
@@ -135,26 +186,33 @@ static bool goes_by_status(const struct file *file, const struct cells *cells)
             has_column(file, ROLE_SKIPPED_TICK) || has_column(file, ROLE_MISSED_TICK));
 }
 
-static const struct word *find_status(const struct cells *cells)
+static bool is_taken_unless_denied(const struct file *file, const struct cells *cells)
 {
-    const struct word *word = layout_find_word(statuses, cells->of[ROLE_STATUS]);
-    if (word || (cells->of[ROLE_STATUS].size && !cells->layout->taken_unless_denied))
+    return cells->layout->taken_unless_denied && !file->table.status_tells;
+}
+
+static const struct word *find_status(const struct file *file, const struct cells *cells)
+{
+    const struct word *word = layout_find_word(words_of_status, cells->of[ROLE_STATUS]);
+    if (!word && cells->of[ROLE_STATUS].size)
+        word = layout_find_word(words_of_tick, cells->of[ROLE_STATUS]);
+    if (word || (cells->of[ROLE_STATUS].size && !is_taken_unless_denied(file, cells)))
         return word;
-    word = layout_find_word(statuses, cells->of[ROLE_TICK]);
-    return word ? word : layout_find_word(ticks, cells->of[ROLE_TICK]);
+    word = layout_find_word(words_of_status, cells->of[ROLE_TICK]);
+    return word ? word : layout_find_word(words_of_tick, cells->of[ROLE_TICK]);
 }
 
 /* Any mark but a no, since people write their reason there too. */
 static bool is_ticked(struct bytes cell)
 {
-    const struct word *word = layout_find_word(ticks, cell);
+    const struct word *word = layout_find_word(words_of_tick, cell);
     return cell.size && (!word || !strcmp(word->outcome, "taken"));
 }
 
 /* An empty status, or box for "taken", says neither that the dose was taken nor that it was not. */
 static const char *outcome_by_status(const struct file *file, const struct cells *cells)
 {
-    const struct word *word = find_status(cells);
+    const struct word *word = find_status(file, cells);
     bool is_skipped = is_ticked(cells->of[ROLE_SKIPPED_TICK]);
     if (is_skipped || is_ticked(cells->of[ROLE_MISSED_TICK])) {
         if (word && !strcmp(word->outcome, "taken"))
@@ -164,14 +222,14 @@ static const char *outcome_by_status(const struct file *file, const struct cells
     if (word)
         return word->outcome;
     bool is_asked = has_column(file, ROLE_STATUS) || has_column(file, ROLE_TICK);
-    return cells->layout->taken_unless_denied || !is_asked ? "taken" : NULL;
+    return is_taken_unless_denied(file, cells) || !is_asked ? "taken" : NULL;
 }
 
 /* NULL if the row's word is not known. */
 static const char *outcome_of(const struct file *file, const struct cells *cells)
 {
-    if (cells->layout->untimed_is_missed)
-        return cells->of[ROLE_TAKEN_AT].size ? "taken" : "missed";
+    if (cells->layout->untimed_is_missed && !goes_by_status(file, cells))
+        return cells->of[ROLE_TAKEN_AT].size || times_shows_taken(cells) ? "taken" : "missed";
     if (goes_by_status(file, cells))
         return outcome_by_status(file, cells);
     const struct word *word = layout_find_word(cells->layout->outcomes, cells->of[ROLE_OUTCOME]);
@@ -245,6 +303,10 @@ static void read_dose(const struct file *file, const struct cells *cells, struct
     read_number(file, cells, "amount", dose);
     const char *outcome = outcome_of(file, cells);
     read_dose_times(file, cells, outcome && !strcmp(outcome, "taken"), dose);
+    if (cells->layout->untimed_is_missed && !cells->of[ROLE_TAKEN_AT].size &&
+        times_shows_taken(cells) && dose->has_time[1] &&
+        !(dose->has_time[0] = times_read_shown(cells, &dose->times[1], &dose->times[0])))
+        add_time_issue(dose, 0);
     /* One stray separator moves the reminder's time into the column that says it was taken. */
     if (cells->layout->always_scheduled && !cells->of[ROLE_SCHEDULED_FOR].size)
         issues_add(&dose->issues, "scheduledFor", "required",
@@ -261,7 +323,13 @@ static void read_measurement(const struct file *file, const struct cells *cells,
     read_number(file, cells, "value", item);
     if (!json_has(item->entry, "unit"))
         set_text(item, "unit", bytes_from(file_given_unit(file, cells)));
+    const json_t *value = json_object_get(item->entry, "value");
+    if (cells->unit_source == UNIT_COMPOSITION && json_number_value(value) > 100 &&
+        json_text_is(json_object_get(item->entry, "unit"), "%"))
+        issues_add(&item->issues, "value", "too_large", "A percentage is at most 100.");
     read_time(file, cells, 0, item);
+    item->has_known_by = item->has_time[0] &&
+                         cell_read_time(cells->of[ROLE_KNOWN_BY], ORDER_UNKNOWN, &item->known_by);
 }
 
 void item_read(const struct file *file, const struct cells *cells, struct item *out)
@@ -283,6 +351,8 @@ void item_read(const struct file *file, const struct cells *cells, struct item *
         read_measurement(file, cells, out);
     else
         read_dose(file, cells, out);
+    if (cells->of[ROLE_ZONE].size)
+        out->zone = json_from_bytes(cells->of[ROLE_ZONE]);
     if (file->table.is_export)
         exported_read(cells, out);
 }
@@ -292,5 +362,6 @@ void item_free(struct item *item)
     json_decref(item->entry);
     json_decref(item->medication_dose);
     json_decref(item->origin);
+    json_decref(item->zone);
     issues_free(&item->issues);
 }

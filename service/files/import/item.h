@@ -14,8 +14,11 @@ struct item {
     bool has_name; /* One that can be used. */
     bool has_time[TIME_ROLES];
     struct cell_time times[TIME_ROLES];
-    bool lacks_notes;        /* An older layout of an app that has them now. */
-    json_t *medication_dose; /* For the medication, should it have to be created. May be NULL. */
+    bool has_known_by;
+    struct cell_time known_by; /* See ROLE_KNOWN_BY. */
+    json_t *zone;              /* The row's own, as it is written. May be NULL. */
+    bool lacks_notes;          /* An older layout of an app that has them now. */
+    json_t *medication_dose;   /* For the medication, should it have to be created. May be NULL. */
 
     /* In a file that Semel exported, else NULL: {recordId, medicationId, source, revision}, each
      * optional. */

@@ -1,8 +1,11 @@
 #include "files/import/landing.h"
 
 #include "files/import/exported.h"
+#include "files/import/undo.h"
 #include "files/import/zone.h"
+#include "records/duplicates/disagreements.h"
 #include "records/forms.h"
+#include "records/ledger/merge.h"
 #include "records/write/pipeline.h"
 
 static void name_by_id(const struct item *item, json_t *id)
@@ -52,6 +55,13 @@ static void note_check(struct landing *landing, const struct item *item, const s
     json_object_set_new(landing->first_issue, "line", json_integer(item->line));
 }
 
+static const char *reason_for(enum sort sort)
+{
+    if (sort == SORT_OTHER_PERSON)
+        return "other_person";
+    return sort == SORT_NO_MEASUREMENT ? "not_a_measurement" : "not_a_dose";
+}
+
 static void prepare_item(struct landing *landing, struct item *item, struct write *write)
 {
     struct call *call = landing->submission->call;
@@ -60,12 +70,11 @@ static void prepare_item(struct landing *landing, struct item *item, struct writ
     landing->left_out += item->sort == SORT_LEFT_OUT;
     if (!item_is_record(item)) {
         write->status = WRITE_SKIPPED;
-        write->refusal =
-            json_pack("{ss}", "reason",
-                      item->sort == SORT_NO_MEASUREMENT ? "not_a_measurement" : "not_a_dose");
+        write->refusal = json_pack("{ss}", "reason", reason_for(item->sort));
         return;
     }
     const struct placing *placing = item_needs_identity(item) ? plan_next(landing->plan) : NULL;
+    landing->placings[item - landing->items] = placing;
     /* A cell that could not be read is missing from the entry, which must not be reported twice. */
     const struct kind_forms *forms = forms_of(write->kind);
     struct form lenient = forms->cells;
@@ -81,6 +90,9 @@ static void prepare_item(struct landing *landing, struct item *item, struct writ
             return;
         json_object_set_new(item->entry, "externalId",
                             derive_row_id(item->kind, &series, placing->ordinal));
+        if (placing->relation != RELATION_NONE)
+            ledger_want_id(landing->submission->ledger,
+                           bytes_from(uuid_format(&placing->stored).text));
     }
     json_object_set(item->entry, "source", landing->subjects->source);
     if (item->origin)
@@ -97,7 +109,7 @@ static void prepare_chunk(struct submission *submission)
 }
 
 /* What a layout cannot say, it does not contradict. */
-static void keep_what_is_unsaid(const struct item *item, const json_t *sent)
+static void keep_what_is_unsaid(const struct item *item, const json_t *sent, bool seconds_vary)
 {
     const struct layout *layout = item->layout;
     json_t *entry = item->entry;
@@ -107,7 +119,7 @@ static void keep_what_is_unsaid(const struct item *item, const json_t *sent)
     if (item->lacks_notes)
         json_copy_member(entry, sent, "note");
     const char *field = item->kind->time_field;
-    if (!layout->seconds_vary || !json_has(entry, field) || !json_has(sent, field))
+    if (!seconds_vary || !json_has(entry, field) || !json_has(sent, field))
         return;
     int64_t own = json_get_instant(entry, field, 0);
     int64_t stored = json_get_instant(sent, field, 0);
@@ -115,23 +127,35 @@ static void keep_what_is_unsaid(const struct item *item, const json_t *sent)
         json_copy_member(entry, sent, field);
 }
 
-/* A row with an id of its own gets its medication only if it is going to need it. */
-static void apply_item(struct landing *landing, const struct item *item, struct write *write)
+/* The stored record that the row is, or NULL. */
+static struct record *find_known(struct ledger *ledger, const struct item *item,
+                                 const struct placing *placing, struct write *write)
 {
-    struct ledger *ledger = landing->submission->ledger;
-    write->known = exported_record(ledger, item);
-    const struct record *known = write->known;
+    write->known = placing && placing->relation == RELATION_SAME
+                       ? ledger_need(ledger, item->kind, &placing->stored)
+                       : exported_record(ledger, item);
+    struct record *known = write->known;
     if (!known && write->external)
         known = write->external->record;
     if (!known && write->key)
         known = write->key->record;
-    if (known) {
-        keep_what_is_unsaid(item, known->accepted);
-        /* An older export must not lower the revision, or the app's stale retries would apply. */
-        if (json_get_integer(item->entry, "revision", 0) < known->revision)
-            json_object_del(item->entry, "revision");
-        write->policy.replace |= item->layout->values_change && !known->patched;
-    }
+    if (!known)
+        return NULL;
+    /* A derived identity is a record's second only if its time was written another way. */
+    bool is_rewritten = placing && (write->known || json_array_size(known->identities) > 1);
+    keep_what_is_unsaid(item, known->accepted, item->layout->seconds_vary || is_rewritten);
+    /* An older export must not lower the revision, or the app's stale retries would apply. */
+    if (json_get_integer(item->entry, "revision", 0) < known->revision)
+        json_object_del(item->entry, "revision");
+    write->policy.replace |= item->layout->values_change && !known->patched;
+    return known;
+}
+
+/* A row with an id of its own gets its medication only if it is going to need it. */
+static void apply_item(struct landing *landing, const struct item *item, const struct record *known,
+                       struct write *write)
+{
+    struct ledger *ledger = landing->submission->ledger;
     bool may_create = !known || (write->policy.replace && !record_is_deleted(known));
     json_t *medication =
         item->kind->parent ? subjects_exported(landing->subjects, item, may_create) : NULL;
@@ -152,20 +176,90 @@ static void apply_item(struct landing *landing, const struct item *item, struct 
     write_apply(ledger, write);
 }
 
+/* What the row says of its record, which stays with its medication. */
+static json_t *proposal_of(const struct write *write)
+{
+    json_t *proposed = json_object();
+    for (const struct field *field = write->kind->content; field->name; field++)
+        json_copy_member(proposed, write->entry, field->name);
+    if (write->kind->parent)
+        json_object_del(proposed, kind_parent_field(write->kind));
+    return proposed;
+}
+
+/* A row of a merged record is about the one that stands for it, unless that says the same. */
+static void note_disagreement(struct landing *landing, struct record *known, struct write *write)
+{
+    struct ledger *ledger = landing->submission->ledger;
+    if (write->status == WRITE_DUPLICATE || write->status == WRITE_UPDATED) {
+        if (known->imported)
+            disagreements_note_agreement(ledger, known);
+        if (!record_is_hidden(known) || write->status == WRITE_DUPLICATE)
+            return;
+    } else if (write->status != WRITE_STALE &&
+               (write->status != WRITE_CONFLICT || write->problem)) {
+        return;
+    }
+    struct record *shown = merge_survivor(ledger, known);
+    json_auto_t *proposed = proposal_of(write);
+    bool is_same = shown != known && shown->content;
+    for (const struct field *field = write->kind->content; is_same && field->name; field++)
+        is_same = !json_has(proposed, field->name) ||
+                  json_equal(json_object_get(proposed, field->name),
+                             json_object_get(shown->content, field->name));
+    if (shown->content && !is_same)
+        disagreements_note(ledger, shown,
+                           &(struct disagreement){write->status == WRITE_STALE
+                                                      ? DISAGREEMENT_UNTICKED
+                                                      : DISAGREEMENT_EDITED,
+                                                  &landing->id, proposed});
+}
+
+static void note_replacement(struct landing *landing, const struct placing *placing,
+                             struct write *write)
+{
+    struct ledger *ledger = landing->submission->ledger;
+    struct record *stored = ledger_need(ledger, write->kind, &placing->stored);
+    if (!stored)
+        return;
+    struct disagreement disagreement = {DISAGREEMENT_VANISHED, &landing->id};
+    if (write->status == WRITE_INSERTED) {
+        disagreement.code = DISAGREEMENT_REPLACED;
+        disagreement.other = &write->record->id;
+        warnings_add(write, WARNING_REPLACED_ROW, &stored->id);
+    }
+    disagreements_note(ledger, stored, &disagreement);
+}
+
+static void decide_item(struct landing *landing, size_t place, struct write *write)
+{
+    const struct item *item = &landing->items[place];
+    const struct placing *placing = landing->placings[place];
+    struct record *known = find_known(landing->submission->ledger, item, placing, write);
+    CLEANUP(undo_point_free)
+    struct undo_point before = known ? undo_point_of(known) : (struct undo_point){0};
+    apply_item(landing, item, known, write);
+    if (known && write->status == WRITE_UPDATED)
+        undo_add_step(known, &landing->id, &before);
+    if (known)
+        note_disagreement(landing, known, write);
+    else if (placing && placing->relation == RELATION_REPLACES)
+        note_replacement(landing, placing, write);
+    if (write->status == WRITE_INSERTED && landing->has_strengths && item->kind->parent)
+        strengths_note(&landing->strengths, write->record, item->medication_dose);
+    if (landing->ambiguous[place])
+        warnings_add(write, WARNING_AMBIGUOUS_LOCAL_TIME, NULL);
+    /* Nothing else makes a row stale: an import has no revisions to fall behind. */
+    if (write->status == WRITE_STALE)
+        warnings_add(write, WARNING_UNTICKED, &write->record->id);
+}
+
 static void decide_chunk(struct submission *submission)
 {
     struct landing *landing = submission->context;
-    for (size_t i = 0; i < landing->count; i++) {
-        struct write *write = &submission->writes[i];
-        if (write->refusal)
-            continue;
-        apply_item(landing, &landing->items[i], write);
-        if (landing->ambiguous[i])
-            warnings_add(write, WARNING_AMBIGUOUS_LOCAL_TIME, NULL);
-        /* Nothing else makes a row stale: an import has no revisions to fall behind. */
-        if (write->status == WRITE_STALE)
-            warnings_add(write, WARNING_UNTICKED, &write->record->id);
-    }
+    for (size_t i = 0; i < landing->count; i++)
+        if (!submission->writes[i].refusal)
+            decide_item(landing, i, &submission->writes[i]);
 }
 
 static void answer_chunk(struct submission *submission)
@@ -179,11 +273,39 @@ static void answer_chunk(struct submission *submission)
     }
 }
 
+/* The row's identity is derived from its times as they are written, so they change only here. */
+static void set_times_in_own_zone(struct landing *landing, struct item *item, bool *ambiguous)
+{
+    struct db *db = landing->submission->ledger->db;
+    int64_t offset_ms;
+    bool is_offset = cell_read_offset(json_text(item->zone), &offset_ms);
+    for (struct cell_time *time = item->times; is_offset && time < item->times + TIME_ROLES; time++)
+        if (!time->has_offset)
+            *time = (struct cell_time){time->ms - offset_ms, true, true, offset_ms};
+    json_auto_t *zone = is_offset ? json_incref(landing->zone)
+                                  : zone_find(db, json_string_value(item->zone), &item->issues);
+    if (zone || is_offset)
+        zone_set_times(db, zone, item, 1, ambiguous);
+}
+
+static void set_times(struct landing *landing)
+{
+    struct item *items = landing->items;
+    for (size_t first = 0, end = 0; first < landing->count; first = ++end) {
+        while (end < landing->count && !items[end].zone)
+            end++;
+        if (end > first)
+            zone_set_times(landing->submission->ledger->db, landing->zone, items + first,
+                           end - first, landing->ambiguous + first);
+        if (end < landing->count)
+            set_times_in_own_zone(landing, &items[end], &landing->ambiguous[end]);
+    }
+}
+
 void landing_flush(struct landing *landing)
 {
     static const struct write_stages stages = {prepare_chunk, decide_chunk, .answer = answer_chunk};
-    zone_set_times(landing->submission->ledger->db, landing->zone, landing->items, landing->count,
-                   landing->ambiguous);
+    set_times(landing);
     pipeline_pass(landing->submission, &stages);
     for (size_t i = 0; i < landing->count; i++)
         item_free(&landing->items[i]);

@@ -25,6 +25,14 @@ enum role {
     ROLE_SKIPPED_TICK,
     ROLE_MISSED_TICK,
     ROLE_MEDICATION_DOSE,
+    ROLE_HALF_DAY, /* AM or PM. */
+    ROLE_ZONE,     /* A zone's name or an offset, for the row's times that have none. */
+    ROLE_PERSON,
+    ROLE_KNOWN_BY, /* A time that stays, of a measurement whose own may change. */
+
+    /* The same times as the app shows them. In an export, the first is `localTime`. */
+    ROLE_SHOWN_TAKEN,
+    ROLE_SHOWN_SCHEDULED,
 
     /* A measurement in a row of a table of doses. */
     ROLE_OTHER_TYPE,
@@ -51,6 +59,8 @@ enum sort {
     SORT_NO_DOSE,
     SORT_NO_MEASUREMENT,
     SORT_LEFT_OUT, /* A measurement among doses, without measurements=true. */
+    SORT_OTHER_PERSON,
+    SORT_DELETED, /* A dose that the app says was deleted. */
 };
 
 /* Where a unit comes from, if the file does not state it. */
@@ -73,6 +83,7 @@ struct value_column {
     const char *type;
     const char *unit; /* NULL where it is a setting of the app. */
     enum unit_source unit_source;
+    bool keeps_zero;
 };
 
 struct word {
@@ -89,13 +100,16 @@ struct layout {
     const struct word *outcomes;       /* Ends with an empty element. */
     const struct value_column *values; /* Likewise. Each gives a measurement, unless it is 0. */
     const char *time_suffix; /* What the time columns' headers end with in every language. */
+    const char *passes_over; /* The headers of the app's columns that are not read. */
+    size_t width;            /* Of the app's own header, for a layout that has places. */
     bool is_own;
+    bool takes_mapping; /* A mapping may stand in for its required columns. */
     bool quotes_nothing;
     bool always_scheduled;
     bool untimed_is_missed;   /* It cannot tell a skipped dose from a missed one. */
     bool untimed_is_on_time;  /* It may lack the time of a taken dose. */
     bool time_is_of_answer;   /* The "taken" column also dates a skip. */
-    bool taken_unless_denied; /* The release took its rows whatever their status or tick. */
+    bool taken_unless_denied; /* A status that is the same in every row need not be known. */
     bool times_are_utc;       /* Though it does not say so. */
     bool day_may_be_midnight; /* So its clock column counts even beside a complete time. */
     bool marks_cycles;        /* A name may end with a day of its cycle, as in (3/21). */
@@ -106,6 +120,7 @@ struct layout {
 
 /* The CSV layouts, in the order in which they are tried. Ends with an empty element. */
 extern const struct layout layouts[];
+extern const struct layout layout_mapped_values;
 extern const struct layout layout_medtimer_backup;
 extern const struct layout layout_health_doses;
 extern const struct layout layout_health_metrics;

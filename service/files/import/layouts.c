@@ -70,11 +70,14 @@ static const struct value_column openscale_values[] = {
     [ROLE_OTHER_TIME] = {"measuredat"}
 
 /* Its versions differ in the columns before the two that end in (ISO 8601). */
-#define MEDTIMER(width, ...)                                                             \
+#define MEDTIMER(count, ...)                                                             \
     .name = "medtimer",                                                                  \
     .columns = {[ROLE_NAME] = {"name", 2, true}, [ROLE_DOSE_TAKEN] = {"dosage", 3},      \
-                [ROLE_SCHEDULED_FOR] = {"remindediso8601|timeiso8601", (width) - 1, true}, \
-                [ROLE_TAKEN_AT] = {"takeniso8601", width, true}, __VA_ARGS__},           \
+                [ROLE_SCHEDULED_FOR] = {"remindediso8601|timeiso8601", (count) - 1, true}, \
+                [ROLE_TAKEN_AT] = {"takeniso8601", count, true},                         \
+                [ROLE_SHOWN_SCHEDULED] = {"reminded|time", 1},                           \
+                [ROLE_SHOWN_TAKEN] = {"taken", 4}, __VA_ARGS__},                         \
+    .passes_over = "tags", .width = (count),                                             \
     .time_suffix = "iso8601", .quotes_nothing = true, .always_scheduled = true,          \
     .untimed_is_missed = true, .marks_cycles = true
 /* clang-format on */
@@ -102,6 +105,7 @@ const struct layout layouts[] = {
                     [ROLE_UNIT] = {"unit", 6},
                     [ROLE_OUTCOME] = {"status", 7, true},
                     [ROLE_NOTE] = {"note", 8}},
+        .width = 8,
         .dose_types = "drug",
         .measurement_types = "measurement|labvalue",
         .outcomes =
@@ -116,6 +120,7 @@ const struct layout layouts[] = {
                     [ROLE_SCHEDULED_FOR] = {"scheduledfor", 4, true},
                     [ROLE_OUTCOME] = {"value", 5, true},
                     [ROLE_NOTE] = {"notes", 6}},
+        .width = 6,
         .dose_types = "medication",
         .outcomes = WORDS({"taken", "taken"}, {"skipped", "skipped"}, {"missed", "missed"}),
         .time_is_of_answer = true,
@@ -133,6 +138,7 @@ const struct layout layouts[] = {
         .outcomes = WORDS({"taken", "taken"}, {"dismissed", "skipped"}, {"skipped", "skipped"},
                           {"missed", "missed"}, {"pending", "missed"}, {"snooze", "missed"},
                           {"deleted", NULL}),
+        .passes_over = "groupid|condition",
         .untimed_is_on_time = true,
         .time_is_of_answer = true,
         .times_are_utc = true,
@@ -147,13 +153,15 @@ const struct layout layouts[] = {
                     [ROLE_OUTCOME] = {"status", 8, true},
                     [ROLE_TAKEN_CLOCK] = {"time"},
                     [ROLE_SCHEDULED_CLOCK] = {"scheduledtime"}},
+        .passes_over = "nickname|scheduleddosage|archived|codings",
+        .width = 10,
         .outcomes = health_outcomes,
         .time_is_of_answer = true,
         .seconds_vary = true,
     },
     {
-        /* As people type it. The other names for a column count only here: the release passed over
-         * them in the files that it could read, and those must read the same. */
+        /* As people type it. The other names for a column count only here, since a file with
+         * `takenAt` must read as it did when its rows were stored. */
         .name = "semel",
         .columns =
             {[ROLE_NAME] = {"medication|medicationname|medicine|drug", .required = true},
@@ -177,6 +185,7 @@ const struct layout layouts[] = {
              [ROLE_OTHER_TIME] = {"measuredat"}},
         .outcomes = own_outcomes,
         .is_own = true,
+        .takes_mapping = true,
         .time_is_of_answer = true,
         .day_may_be_midnight = true,
     },
@@ -185,6 +194,7 @@ const struct layout layouts[] = {
         .columns = {OWN_COLUMNS, [ROLE_SCHEDULED_FOR] = {"scheduledfor", .required = true}},
         .outcomes = own_outcomes,
         .is_own = true,
+        .takes_mapping = true,
     },
     {
         .name = "semel",
@@ -198,6 +208,7 @@ const struct layout layouts[] = {
                     [ROLE_NOTE] = {"note|notes|comment|comments"},
                     [ROLE_EXTERNAL_ID] = {"externalid"}},
         .is_own = true,
+        .takes_mapping = true,
         .day_may_be_midnight = true,
     },
     {
@@ -214,6 +225,17 @@ const struct layout layouts[] = {
         .known_by_minute = true,
     },
     {0},
+};
+
+const struct layout layout_mapped_values = {
+    .name = "semel",
+    .sort = SORT_MEASUREMENT,
+    .columns = {[ROLE_TAKEN_AT] = {"measuredat|date|datetime|timestamp|day|time", .required = true},
+                [ROLE_TAKEN_CLOCK] = {"time|hour"},
+                [ROLE_NOTE] = {"note|notes|comment|comments"}},
+    .values = (const struct value_column[]){{0}},
+    .takes_mapping = true,
+    .day_may_be_midnight = true,
 };
 
 const struct layout layout_medtimer_backup = {
@@ -249,6 +271,7 @@ const struct column export_columns[ROLE_COUNT] = {
     [ROLE_UTC_OFFSET] = {"utcoffset"},
     [ROLE_TIME_ZONE] = {"timezone"},
     [ROLE_METADATA] = {"metadata"},
+    [ROLE_SHOWN_TAKEN] = {"localtime"},
 };
 
 bool layout_word_in(struct bytes cell, const char *words)

@@ -1,5 +1,7 @@
 #include "files/import/plan.h"
 
+#include "records/ledger/merge.h"
+
 #include <sys/param.h>
 
 enum {
@@ -25,6 +27,7 @@ struct search {
 struct slot {
     size_t search;
     uint32_t ordinal;
+    struct uuid shown; /* The id of its record, or of the one that stands for that. */
 };
 
 /* The rows that share a medication, or a type, and a time. */
@@ -38,6 +41,7 @@ struct group {
 
 /* Some groups, whose lookups share round trips. */
 struct round {
+    struct plan *plan;
     struct subjects *subjects;
     struct group groups[GROUPS_PER_ROUND];
     size_t group_count;
@@ -49,10 +53,33 @@ static int64_t delay_of(bool seconds_vary, int64_t taken, int64_t due)
     return (seconds_vary ? cell_minute(taken) : taken) - due;
 }
 
+void span_add(struct span *span, int64_t ms)
+{
+    *span = span->has_any ? (struct span){true, MIN(span->first, ms), MAX(span->last, ms)}
+                          : (struct span){true, ms, ms};
+}
+
+/* Values that change are totals and averages, of which a post has some and not others. */
+static void cover_time(struct plan *plan, const struct item *item)
+{
+    const struct cell_time *time = item_key_time(item);
+    if (!plan->placings.size)
+        plan->has_wall_times = !time->has_offset;
+    if (!item->layout->values_change)
+        span_add(&plan->spans[kind_place(item->kind)], time->ms);
+}
+
+void plan_cover(struct plan *plan, struct subjects *subjects, const struct item *item)
+{
+    subjects_of(subjects, item);
+    cover_time(plan, item);
+}
+
 void plan_add(struct plan *plan, struct subjects *subjects, const struct item *item)
 {
-    const struct subject *subject = subjects_of(subjects, item);
+    struct subject *subject = subjects_of(subjects, item);
     const struct cell_time *time = item_key_time(item);
+    cover_time(plan, item);
     bool by_minute = item->layout->seconds_vary && !item->has_time[1];
     int64_t ms = by_minute && item->layout->known_by_minute ? cell_minute(time->ms) : time->ms;
     int64_t delay = item->has_time[0] && item->has_time[1]
@@ -63,6 +90,9 @@ void plan_add(struct plan *plan, struct subjects *subjects, const struct item *i
         .series = {subject->medication, ms, !time->has_offset},
         /* Another layout may have derived a dose's identity from its whole seconds. */
         .exact_ms = item->kind->parent && time->ms % SECOND_MS == 0 ? time->ms : ms,
+        .ms = time->ms,
+        .half_day_ms = (int32_t)time->half_day_ms,
+        .has_slot = item->has_time[1],
         .seconds_vary = item->layout->seconds_vary,
         .by_minute = by_minute,
         .place = (uint32_t)COUNT_IN(plan->placings, struct placing),
@@ -139,7 +169,7 @@ static void add_group(struct round *round, struct placing *rows, size_t count)
     }
 }
 
-static struct likeness stored_likeness(const json_t *content, bool seconds_vary)
+struct likeness plan_stored_likeness(const json_t *content, bool seconds_vary)
 {
     bool has_both = json_has(content, "takenAt") && json_has(content, "scheduledFor");
     return likeness_of(content,
@@ -148,7 +178,7 @@ static struct likeness stored_likeness(const json_t *content, bool seconds_vary)
                                 : 0);
 }
 
-static void take_record(struct round *round, struct slot slot, const struct record *record)
+static void take_record(struct round *round, struct slot slot, struct record *record)
 {
     struct search *search = search_at(round, slot.search);
     struct group *group = &round->groups[search->group];
@@ -156,8 +186,9 @@ static void take_record(struct round *round, struct slot slot, const struct reco
     buffer_add(&search->used, BYTES_OF(slot.ordinal));
     const json_t *content = record_content(record);
     bool seconds_vary = group->rows->seconds_vary;
-    struct candidate candidate = {!content, stored_likeness(content, seconds_vary),
-                                  stored_likeness(record->accepted, seconds_vary)};
+    struct candidate candidate = {!content, plan_stored_likeness(content, seconds_vary),
+                                  plan_stored_likeness(record->accepted, seconds_vary)};
+    slot.shown = merge_survivor(round->subjects->ledger, record)->id;
     buffer_add(&group->slots, BYTES_OF(slot));
     buffer_add(&group->candidates, BYTES_OF(candidate));
 }
@@ -233,6 +264,8 @@ static void place_group(struct round *round, size_t place)
             const struct slot *slot = (const struct slot *)group->slots.data + chosen[i];
             row->series = search_at(round, slot->search)->series;
             row->ordinal = slot->ordinal;
+            row->subject->has_known_rows = true;
+            buffer_add(&round->plan->known, BYTES_OF(slot->shown));
         } else {
             row->ordinal = next_ordinal(search_of(round, place, &row->series));
         }
@@ -251,6 +284,20 @@ static void clear_round(struct round *round)
     round->group_count = 0;
 }
 
+static void share_known_rows(const struct list *subjects)
+{
+    json_auto_t *groups = json_object();
+    for (int is_gathered = 0; is_gathered < 2; is_gathered++) {
+        for (size_t i = 0; i < subjects->count; i++) {
+            struct subject *subject = subjects->items[i];
+            struct uuid_text group = uuid_format(&subject->group);
+            if (subject->has_known_rows)
+                json_object_set_nocheck(groups, group.text, json_true());
+            subject->has_known_rows = json_has(groups, group.text);
+        }
+    }
+}
+
 bool plan_settle(struct plan *plan, struct subjects *subjects, bool (*goes_on)(void *context),
                  void *context)
 {
@@ -258,8 +305,12 @@ bool plan_settle(struct plan *plan, struct subjects *subjects, bool (*goes_on)(v
     size_t count = COUNT_IN(plan->placings, struct placing);
     if (!count)
         return goes_on(context);
+    buffer_truncate(&plan->known, 0);
+    for (size_t i = 0; i < count; i++)
+        rows[i].series.medication = rows[i].subject->medication;
     qsort(rows, count, sizeof *rows, compare_rows);
     auto_free struct round *round = memory_zeroed(1, sizeof *round);
+    round->plan = plan;
     round->subjects = subjects;
     bool is_wanted = true;
     for (size_t start = 0; start < count && is_wanted;) {
@@ -276,15 +327,41 @@ bool plan_settle(struct plan *plan, struct subjects *subjects, bool (*goes_on)(v
         clear_round(round);
     }
     qsort(rows, count, sizeof *rows, compare_places);
+    if (plan->known.size)
+        qsort(plan->known.data, COUNT_IN(plan->known, struct uuid), sizeof(struct uuid),
+              uuid_compare);
+    share_known_rows(&subjects->all);
     return is_wanted;
+}
+
+size_t plan_count(const struct plan *plan)
+{
+    return COUNT_IN(plan->placings, struct placing);
+}
+
+struct placing *plan_at(const struct plan *plan, size_t place)
+{
+    return (struct placing *)plan->placings.data + place;
+}
+
+struct span plan_span(const struct plan *plan, const struct kind *kind)
+{
+    return plan->spans[kind_place(kind)];
+}
+
+bool plan_knows(const struct plan *plan, const struct uuid *id)
+{
+    return plan->known.size && bsearch(id, plan->known.data, COUNT_IN(plan->known, struct uuid),
+                                       sizeof *id, uuid_compare);
 }
 
 const struct placing *plan_next(struct plan *plan)
 {
-    return (const struct placing *)plan->placings.data + plan->next++;
+    return plan_at(plan, plan->next++);
 }
 
 void plan_free(struct plan *plan)
 {
     buffer_free(&plan->placings);
+    buffer_free(&plan->known);
 }

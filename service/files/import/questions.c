@@ -1,7 +1,7 @@
 #include "files/import/questions.h"
 
 #include "call/dry_run.h"
-#include "files/import/layout.h"
+#include "files/import/mapping.h"
 
 #define CHOICES(...) &field_choice, .choices = ((const char *const[]){__VA_ARGS__, NULL})
 
@@ -13,12 +13,18 @@ static const struct field parameters[] = {
     {"measurements", &field_boolean, .about = "Take the measurements in a file of doses too."},
     {"weightUnit", CHOICES("kg", "lb", "st"), .about = "For weights that have no unit."},
     {"lengthUnit", CHOICES("cm", "in"), .about = "For openScale's girths and skin folds."},
-    {"compositionUnit", CHOICES("percent", "weight"), .fallback = "'percent'",
-     .about = "How openScale was set to show fat, water, muscle and protein."},
+    {"compositionUnit", CHOICES("percent", "weight"),
+     .about = "How openScale was set to show fat, water, muscle and protein. Percent, unless "
+              "a value is over 100."},
     {"unit", &field_label, .max = IDENTIFIER_LIMIT,
      .about = "For the one other type of measurement that has no unit."},
     {DRY_RUN, &field_boolean}, /* Part of the fingerprint of answers that are kept. */
     {"replace", &field_boolean, .about = "Let the file win over stored content."},
+    {"mapping", &field_text, .max = MAPPING_LIMIT,
+     .about = "What columns mean, as a JSON object: for each header a field, such as taken or "
+              "ignore, or the type and unit of a measurement."},
+    {"person", &field_label, .max = IDENTIFIER_LIMIT,
+     .about = "Whose rows to take, from a table of several people."},
     {0},
 };
 

@@ -47,21 +47,6 @@ static char *declared_charset(const char *content_type)
     return memory_text(name, strcspn(name, "\"; "));
 }
 
-void sheet_find_converters(void)
-{
-    iconv_t decoder = iconv_open("UTF-8", "UTF-8");
-    if ((intptr_t)decoder != -1)
-        iconv_close(decoder);
-}
-
-/* The C library loads its converters from files, and reports one that it cannot load, for want of a
- * descriptor or a package, as a charset that it does not know. */
-static bool has_converters(void)
-{
-    iconv_t decoder = iconv_open("UTF-8", "windows-1252");
-    return (intptr_t)decoder != -1 && !iconv_close(decoder);
-}
-
 bool sheet_decode(struct bytes upload, const char *content_type, struct buffer *out,
                   struct bytes *text, struct issues *issues)
 {
@@ -77,9 +62,8 @@ bool sheet_decode(struct bytes upload, const char *content_type, struct buffer *
     /* A slash would start one of iconv's options, such as dropping what does not fit. */
     iconv_t decoder = iconv_open("UTF-8", *charset && !strchr(charset, '/') ? charset : "?");
     if ((intptr_t)decoder == -1) {
-        if (has_converters())
-            issues_add(issues, "charset", "unknown_charset",
-                       "The charset parameter of the Content-Type is not known.");
+        issues_add(issues, "charset", "unknown_charset",
+                   "The charset parameter of the Content-Type is not known.");
         return false;
     }
     char *in = (char *)upload.data;
@@ -99,11 +83,9 @@ bool sheet_decode(struct bytes upload, const char *content_type, struct buffer *
 }
 
 struct reading {
-    const struct dialect *dialect;
     bool (*take)(const struct row *row, void *context);
     void *context;
     struct row row;
-    bool joins; /* The next cell continues the last one. */
     bool stopped;
 };
 
@@ -116,16 +98,34 @@ struct bytes row_cell(const struct row *row, size_t column)
     return (struct bytes){row->text.data + start, ends[column] - start};
 }
 
+void row_end_cell(struct row *row)
+{
+    buffer_add(&row->ends, BYTES_OF(row->text.size));
+    row->count++;
+}
+
+void row_clear(struct row *row)
+{
+    buffer_truncate(&row->text, 0);
+    buffer_truncate(&row->ends, 0);
+    row->count = 0;
+    row->line = 0;
+}
+
+void row_free(struct row *row)
+{
+    buffer_free(&row->text);
+    buffer_free(&row->ends);
+}
+
 static void on_cell(void *cell, size_t size, void *context)
 {
     struct reading *reading = context;
     struct row *row = &reading->row;
-    if (reading->joins || row->count == CELLS_LIMIT)
+    if (row->count == CELLS_LIMIT)
         buffer_truncate(&row->ends, --row->count * sizeof(size_t));
-    reading->joins = false;
     buffer_add(&row->text, (struct bytes){cell, size});
-    buffer_add(&row->ends, BYTES_OF(row->text.size));
-    row->count++;
+    row_end_cell(row);
 }
 
 static void deliver(struct reading *reading)
@@ -133,24 +133,14 @@ static void deliver(struct reading *reading)
     struct row *row = &reading->row;
     if (!reading->stopped && text_trim(buffer_bytes(&row->text)).size)
         reading->stopped = !reading->take(row, reading->context);
-    buffer_truncate(&row->text, 0);
-    buffer_truncate(&row->ends, 0);
-    row->count = 0;
-    row->line = 0;
+    row_clear(row);
 }
 
 static void on_row(int terminator, void *context)
 {
     struct reading *reading = context;
-    const struct dialect *dialect = reading->dialect;
-    struct row *row = &reading->row;
-    row->unterminated = terminator < 0;
-    reading->joins = !dialect->quoted && row->count > dialect->open_column &&
-                     row->count < dialect->width && text_trim(buffer_bytes(&row->text)).size;
-    if (reading->joins)
-        buffer_char(&row->text, '\n');
-    else
-        deliver(reading);
+    reading->row.unterminated = terminator < 0;
+    deliver(reading);
 }
 
 static int is_padding(unsigned char character)
@@ -175,7 +165,7 @@ int64_t sheet_read(struct bytes text, int64_t line, const struct dialect *dialec
     csv_set_blk_size(&parser, 1 << 16);
 
     /* libcsv passes over blank lines in silence, so it is fed one line at a time. */
-    struct reading reading = {dialect, take, context};
+    struct reading reading = {take, context};
     struct row *row = &reading.row;
     bool broken = false;
     for (size_t at = bytes_starts_with(text, "\xef\xbb\xbf") ? 3 : 0;
@@ -194,7 +184,6 @@ int64_t sheet_read(struct bytes text, int64_t line, const struct dialect *dialec
     if (!broken)
         deliver(&reading);
     csv_free(&parser);
-    buffer_free(&row->text);
-    buffer_free(&row->ends);
+    row_free(row);
     return broken_line;
 }

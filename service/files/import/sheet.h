@@ -18,18 +18,11 @@ struct dialect {
     bool quoted;
     bool strict;       /* A stray or unclosed quote is an error. */
     bool keeps_spaces; /* Around a cell, which may be one piece of a longer text. */
-    /* Where nothing is quoted, a row that ends in this column or later but has fewer than `width`
-     * cells goes on in the next line. */
-    size_t open_column;
-    size_t width;
+    size_t width;      /* Of the header. */
 };
 
-/* For a replica's start. The C library looks for its list of charsets once, even if that fails. */
-void sheet_find_converters(void);
-
 /* Decodes an upload to UTF-8 from the charset that `content_type` names, UTF-8 by default. `text`
- * is the upload itself, or a copy in `out`. False without an issue means that the fault is not the
- * upload's. */
+ * is the upload itself, or a copy in `out`. */
 bool sheet_decode(struct bytes upload, const char *content_type, struct buffer *out,
                   struct bytes *text, struct issues *issues);
 
@@ -43,3 +36,8 @@ int64_t sheet_read(struct bytes text, int64_t line, const struct dialect *dialec
 
 /* As it stands in the file. Empty beyond the last cell. */
 struct bytes row_cell(const struct row *row, size_t column);
+
+/* For a row that is put together: what was added to its text since the last cell is one more. */
+void row_end_cell(struct row *row);
+void row_clear(struct row *row);
+void row_free(struct row *row);

@@ -4,7 +4,8 @@
 #include "files/import/cycle.h"
 #include "files/import/derive.h"
 #include "records/forms.h"
-#include "records/merge/merge.h"
+#include "records/ledger/merge.h"
+#include "records/ledger/parent.h"
 #include "records/write/write.h"
 
 #include <search.h>
@@ -13,6 +14,7 @@ static void free_subject(void *pointer)
 {
     struct subject *subject = pointer;
     free(subject->key);
+    json_decref(subject->given);
     json_decref(subject->name);
     buffer_free(&subject->stems);
     free(subject);
@@ -24,6 +26,10 @@ void subjects_free(struct subjects *subjects)
     json_decref(subjects->created);
     json_decref(subjects->exported);
     json_decref(subjects->copies);
+    json_decref(subjects->renamed);
+    json_decref(subjects->distinct);
+    json_decref(subjects->stored);
+    list_free(&subjects->all);
 }
 
 static int compare_subjects(const void *one, const void *other)
@@ -37,8 +43,12 @@ static int compare_subjects(const void *one, const void *other)
 const struct named *subjects_find(struct subjects *subjects, const json_t *name,
                                   const struct problem **problem)
 {
-    return names_find(ledger_names(subjects->ledger), &kind_medication, json_text(name), NULL,
-                      problem);
+    const struct named *named = names_find(ledger_names(subjects->ledger), &kind_medication,
+                                           json_text(name), NULL, problem);
+    if (!named && *problem == kind_medication.reference->ambiguous)
+        named =
+            parent_settle_tie(subjects->ledger, &kind_medication, json_text(name), &(bool){false});
+    return named;
 }
 
 /* The medication that an import has created under that id, or NULL. */
@@ -99,8 +109,8 @@ static void add_medication(struct subject *subject, const struct record *medicat
         add_stem(subject, stem);
 }
 
-/* The medication of that name with all that is merged with it, and whatever else had the name
- * before a merge or a deletion, which leaves the doses. */
+/* The medication of that name with all that is merged with it, its copies, and whatever else had
+ * the name before a merge or a deletion, which leaves the doses. */
 static void add_stems(struct subjects *subjects, struct subject *subject, const json_t *name)
 {
     struct ledger *ledger = subjects->ledger;
@@ -119,10 +129,11 @@ static void add_stems(struct subjects *subjects, struct subject *subject, const 
     names_list_bearers(ledger_names(ledger), json_text(name), &bearers);
     for (size_t i = 0; i < bearers.count; i++) {
         const struct named *bearer = bearers.items[i];
-        const struct record *gone =
-            bearer->deleted ? ledger_need(ledger, &kind_medication, &bearer->id) : NULL;
-        if (gone)
-            add_medication(subject, gone);
+        bool is_copy = named && !strcmp(bearer->folded, named->folded);
+        const struct record *other =
+            bearer->deleted || is_copy ? ledger_need(ledger, &kind_medication, &bearer->id) : NULL;
+        if (other)
+            add_medication(subject, other);
     }
     list_free(&bearers);
 }
@@ -134,6 +145,56 @@ static void group_by(struct subject *subject, const char *text)
     subject->group.bytes[0] ^= (uint8_t)subject->kind->id;
 }
 
+/* If the account has a medication of the new name too, that one gets the new rows. */
+static void rename_subject(struct subjects *subjects, struct subject *subject,
+                           const struct uuid *medication)
+{
+    const struct named *old = names_get(ledger_names(subjects->ledger), medication);
+    if (!old || !old->name)
+        return;
+    json_auto_t *name = json_string(old->name);
+    add_stems(subjects, subject, name);
+    if (names_is_current(ledger_names(subjects->ledger), &kind_medication,
+                         json_text(subject->name)))
+        return;
+    json_decref(subject->name);
+    subject->name = json_incref(name);
+    subject->medication = subject->group = *medication;
+}
+
+void subjects_rename(struct subjects *subjects, struct uuid group, const struct uuid *medication)
+{
+    for (size_t i = 0; i < subjects->all.count; i++)
+        if (!uuid_compare(&((struct subject *)subjects->all.items[i])->group, &group))
+            rename_subject(subjects, subjects->all.items[i], medication);
+    json_object_clear(subjects->stored);
+}
+
+static bool is_subject_of(const struct subject *subject, const struct kind *kind, const char *text)
+{
+    struct uuid id;
+    if (subject->kind != kind || !kind->parent)
+        return subject->kind == kind && !strcmp(subject->key, text);
+    return uuid_read(bytes_from(text), &id) &&
+           (!uuid_compare(&subject->group, &id) || subject_stem(subject, &id));
+}
+
+const struct subject *subjects_find_stored(struct subjects *subjects, const struct record *record)
+{
+    const char *text = json_get_text(record->content, record->kind->subject->name);
+    if (!subjects->stored)
+        subjects->stored = json_object();
+    if (!json_has(subjects->stored, text)) {
+        size_t place = 0;
+        while (place < subjects->all.count &&
+               !is_subject_of(subjects->all.items[place], record->kind, text))
+            place++;
+        json_object_set_new_nocheck(subjects->stored, text, json_integer((json_int_t)place));
+    }
+    size_t place = (size_t)json_get_integer(subjects->stored, text, 0);
+    return place < subjects->all.count ? subjects->all.items[place] : NULL;
+}
+
 /* Whichever way a mark is read, earlier imports may have read it the other way. */
 static void resolve_medication(struct subjects *subjects, struct subject *subject, json_t *given,
                                bool marks_cycles)
@@ -143,24 +204,31 @@ static void resolve_medication(struct subjects *subjects, struct subject *subjec
     struct cycle cycle;
     bool has_mark = marks_cycles && cycle_read(json_text(given), &cycle);
     json_auto_t *plain = has_mark ? json_from_bytes(cycle.name) : NULL;
-    bool is_day = has_mark && cycle_is_day(subjects->sightings, &cycle) &&
+    bool is_day = has_mark &&
+                  cycle_is_day(subjects->sightings, &cycle,
+                               names_is_current(ledger_names(subjects->ledger), &kind_medication,
+                                                cycle.name)) &&
                   !(named && is_meant(subjects, named, json_text(given)));
     subject->name = json_incref(is_day ? plain : given);
+    subject->given = json_incref(subject->name);
     add_stems(subjects, subject, given);
     if (has_mark)
         add_stems(subjects, subject, plain);
     named = subjects_find(subjects, subject->name, &problem);
     const struct record *survivor = named ? survivor_of(subjects, named) : NULL;
+    auto_free char *folded = text_fold(json_text(subject->name));
     if (survivor) {
         subject->medication = named->id;
         subject->group = survivor->id;
     } else {
-        auto_free char *folded = text_fold(json_text(subject->name));
         group_by(subject, folded);
     }
+    struct uuid renamed;
+    if (uuid_read(json_get_bytes(subjects->renamed, folded), &renamed))
+        rename_subject(subjects, subject, &renamed);
 }
 
-const struct subject *subjects_of(struct subjects *subjects, const struct item *item)
+struct subject *subjects_of(struct subjects *subjects, const struct item *item)
 {
     json_t *name = json_object_get(item->entry, item_name_field(item));
     struct bytes text = json_text(name);
@@ -174,6 +242,7 @@ const struct subject *subjects_of(struct subjects *subjects, const struct item *
     subject = memory_new(sizeof *subject);
     *subject = probe;
     tree_add(&subjects->tree, subject, compare_subjects);
+    list_add(&subjects->all, subject);
     if (item->kind->parent) {
         resolve_medication(subjects, subject, name, item->layout->marks_cycles);
         return subject;

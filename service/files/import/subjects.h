@@ -14,10 +14,12 @@ struct stem {
 struct subject {
     char *key;
     const struct kind *kind; /* Of its rows. */
-    json_t *name;            /* The type, or the name without the day of a cycle. */
+    json_t *given;           /* The type, or the name without the day of a cycle. */
+    json_t *name;            /* The same, unless the medication has another here. */
     struct uuid group;       /* Equal for all the names of one medication. */
     struct uuid medication;  /* If it exists: new identities are derived from this one. */
     struct buffer stems;     /* Of struct stem. */
+    bool has_known_rows;     /* Under any name of its group. Set by the plan. */
 };
 
 /* Zero-initialised but for its first four members. The ledger must have fetched its names. */
@@ -28,9 +30,13 @@ struct subjects {
     const json_t *sightings;    /* The file's. See cycle.h. */
     json_t *created;            /* The names of new medications. NULL while there are none. */
     bool too_many;
+    json_t *renamed;  /* By folded name: the id of the medication that it stands for in this app. */
+    json_t *distinct; /* Has `id/name` where a person has said that it does not. */
+    struct list all;
 
     /* Private. */
     void *tree;
+    json_t *stored;   /* The place in `all` of each medication or type that was asked for. */
     json_t *exported; /* By their ids in an export: the ids that medications have here. */
     json_t *copies;   /* The ids of those that were created for one. */
 };
@@ -42,7 +48,13 @@ enum {
 void subjects_free(struct subjects *subjects);
 
 /* The item must have a name. */
-const struct subject *subjects_of(struct subjects *subjects, const struct item *item);
+struct subject *subjects_of(struct subjects *subjects, const struct item *item);
+
+/* The subject that a stored record would be a row of, or NULL if the file names none. */
+const struct subject *subjects_find_stored(struct subjects *subjects, const struct record *record);
+
+/* The names of that group are from now on names of that live medication. */
+void subjects_rename(struct subjects *subjects, struct uuid group, const struct uuid *medication);
 
 /* NULL if that is none of its stems. */
 const struct stem *subject_stem(const struct subject *subject, const struct uuid *id);

@@ -1,13 +1,13 @@
 /* A CSV file: finding its header, and reading its rows as cells. */
 #pragma once
 
-#include "files/import/layout.h"
+#include "files/import/mapping.h"
 #include "files/import/sheet.h"
 
 #define NO_COLUMN SIZE_MAX
 
 enum {
-    VALUE_COLUMNS_LIMIT = 64
+    VALUE_COLUMNS_LIMIT = 64 + MAPPED_COLUMNS_LIMIT
 };
 
 struct table {
@@ -25,13 +25,26 @@ struct table {
     char header_unit[8]; /* One short word, as in the header `Dose (mg)`, or empty. */
     struct bytes body;
     int64_t body_line;
+
+    json_t *headers; /* As they stand in the file. */
+    json_t *ignored; /* The names of those whose columns are passed over. */
+    struct mapping mapping;
+    const json_t *status_words; /* Those of the mapping, or NULL. */
+    char *person;               /* Whose rows are taken, folded. NULL for everyone's. */
+    bool has_columns_by_place;
+    bool status_tells; /* Its status is not one word for all rows, so each row's must be known. */
 };
 
-/* `format` may be NULL. The table borrows the text. False, with issues, if there is no header. */
-bool table_find_header(struct bytes text, const char *format, struct table *out,
+/* `parameters` are the request's. The table borrows the text. False, with issues, if there is no
+ * header. */
+bool table_find_header(struct bytes text, const json_t *parameters, struct table *out,
                        struct issues *issues);
 
-/* Settles whether quotes are syntax or text. False, with an issue, if they are broken. */
-bool table_settle_quotes(struct table *table, struct issues *issues);
+/* Settles whether quotes are syntax or text, and what the columns mean that the layout lacks.
+ * False, with issues, if the quotes are broken or something has to be asked. */
+bool table_settle(struct table *table, const json_t *parameters, struct issues *issues);
+
+/* Takes a zero-initialised one too. */
+void table_free(struct table *table);
 
 void table_read(const struct table *table, cells_taker *take, void *context);
