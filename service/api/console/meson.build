@@ -34,6 +34,8 @@ console_files = files(
   'views/correction.js',
   'views/data.js',
   'views/day.js',
+  'views/disagreement.js',
+  'views/import-mapping.js',
   'views/import-questions.js',
   'views/import-report.js',
   'views/import.js',

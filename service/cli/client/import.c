@@ -1,6 +1,7 @@
 #include "cli/client/import.h"
 
 #include "call/dry_run.h"
+#include "cli/client/import_questions.h"
 #include "cli/client/import_view.h"
 #include "cli/commands.h"
 #include "files/import/import.h"
@@ -31,28 +32,29 @@ static char *read_upload(const char *path, struct buffer *out)
                : NULL;
 }
 
-static char *perform(struct errand *errand)
+static char *perform(struct transfer *transfer)
 {
     auto_buffer file = {0};
-    auto_free char *error = read_upload(errand->file, &file);
-    const char *charset = errand->options.charset;
+    auto_free char *error = read_upload(transfer->file, &file);
+    const char *charset = transfer->options.charset;
     auto_free char *media =
         memory_format("text/plain%s%s", charset ? "; charset=" : "", charset ? charset : "");
+    struct remote_request request = {
+        .upload = buffer_bytes(&file), .media = media, .answer_limit = ANSWER_LIMIT};
     if (!error)
-        error = errand_call(errand, (struct remote_request){.upload = buffer_bytes(&file),
-                                                            .media = media,
-                                                            .answer_limit = ANSWER_LIMIT});
-    const json_t *data = errand->answer.data;
+        while ((error = transfer_call(transfer, request)) && import_questions_ask(transfer))
+            free(error);
+    const json_t *data = transfer->answer.data;
     if (!error && !json_is_array(json_object_get(data, "entries")))
-        error = memory_format("the answer from %s lists no rows", remote_url(errand->remote));
+        error = memory_format("the answer from %s lists no rows", remote_url(transfer->remote));
     bool may_have_landed =
-        errand->insistence.may_have_applied && !json_has(errand->parameters, DRY_RUN);
+        transfer->insistence.may_have_applied && !json_has(transfer->parameters, DRY_RUN);
     if (error)
         return memory_format(
             "%s%s", error,
             may_have_landed ? "\nIt may have been imported. The same command is safe to repeat."
                             : "");
-    if (errand->options.json)
+    if (transfer->options.json)
         import_view_print_json(data);
     else
         import_view_print(data);
@@ -60,16 +62,16 @@ static char *perform(struct errand *errand)
         fputs("semel: the file was sent again after a failure, so rows that this command added "
               "may count as duplicates\n",
               stderr);
-    errand->status = import_view_needs_attention(data) ? EXIT_ROWS_LEFT : EXIT_SUCCESS;
+    transfer->status = import_view_needs_attention(data) ? EXIT_ROWS_LEFT : EXIT_SUCCESS;
     return NULL;
 }
 
-static const struct errand_plan plan = {
+static const struct transfer_plan plan = {
     "import", {&import_form, {flags, COUNT(flags)}}, .takes_file = true, .perform = perform};
 
 int command_import(int count, char **arguments)
 {
-    return errand_run(&plan, count, arguments);
+    return transfer_run(&plan, count, arguments);
 }
 
 void import_describe(FILE *out)

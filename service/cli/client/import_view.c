@@ -1,10 +1,12 @@
 #include "cli/client/import_view.h"
 
+#include "base/encoding.h"
 #include "call/dry_run.h"
 #include "cli/client/printable.h"
 #include "cli/client/route_flags.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 enum {
     WARNED_LINES_SHOWN = 10
@@ -17,6 +19,7 @@ static const struct {
 } causes[] = {
     {"not_a_dose", "It is no dose."},
     {"not_a_measurement", "It is no measurement."},
+    {"other_person", "It is another person's."},
     {"medication_ambiguous", "Several medications have its name. Merge or rename them."},
     {"unticked", "It was unticked in the app since an earlier import. --replace applies that."},
     {"conflict", "It is stored with other content. --replace lets the file win."},
@@ -45,7 +48,8 @@ static bool has_landed(const json_t *entry)
 
 static bool is_other_sort(const json_t *entry)
 {
-    return has(entry, "reason", "not_a_dose") || has(entry, "reason", "not_a_measurement");
+    return has(entry, "reason", "not_a_dose") || has(entry, "reason", "not_a_measurement") ||
+           has(entry, "reason", "other_person");
 }
 
 bool import_view_needs_attention(const json_t *data)
@@ -156,6 +160,18 @@ static void add_totals(struct buffer *out, const json_t *data)
         printable_text(out, json_text(json_array_get(created, i)));
     }
     buffer_text(out, json_array_size(created) ? "\n" : "");
+    const json_t *renamed = json_object_get(data, "medicationsRenamed");
+    for (size_t i = 0; i < json_array_size(renamed); i++) {
+        buffer_text(out, i ? ", " : "New names of known medications: ");
+        printable_text(out, json_get_bytes(json_array_get(renamed, i), "name"));
+    }
+    buffer_text(out, json_array_size(renamed) ? "\n" : "");
+    const json_t *ignored = json_object_get(data, "ignoredColumns");
+    for (size_t i = 0; i < json_array_size(ignored); i++) {
+        buffer_text(out, i ? ", " : "Ignored columns: ");
+        printable_text(out, json_text(json_array_get(ignored, i)));
+    }
+    buffer_text(out, json_array_size(ignored) ? "\n" : "");
     if (json_get_integer(data, "measurementsLeftOut", 0))
         buffer_text(out, "The file also has measurements, which --measurements imports.\n");
 
@@ -182,6 +198,11 @@ void import_view_print(const json_t *data)
     add_warnings(&text, json_object_get(data, "entries"));
     add_totals(&text, data);
     fputs(text.data, stdout);
+    struct uuid id;
+    const json_t *counts = json_object_get(data, "counts");
+    if (uuid_read(json_get_bytes(data, "id"), &id) && isatty(STDERR_FILENO) &&
+        json_get_integer(counts, "inserted", 0) + json_get_integer(counts, "updated", 0))
+        fprintf(stderr, "DELETE /imports/%s takes it back.\n", uuid_format(&id).text);
 }
 
 void import_view_print_json(const json_t *data)

@@ -168,6 +168,14 @@ char *route_flags_name(const struct route_flags *flags, const char *path)
     return name ? memory_format("--%s", name) : NULL;
 }
 
+static void add_list(struct buffer *out, const char *title, const json_t *list)
+{
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        buffer_text(out, i ? ", " : title);
+        printable_text(out, json_text(json_array_get(list, i)));
+    }
+}
+
 void route_flags_add_issue(struct buffer *out, const struct route_flags *flags, const json_t *issue)
 {
     struct bytes path = json_get_bytes(issue, "path");
@@ -175,9 +183,12 @@ void route_flags_add_issue(struct buffer *out, const struct route_flags *flags, 
     printable_text(out, flag ? bytes_from(flag) : path);
     buffer_text(out, path.size ? ": " : "");
     printable_text(out, json_get_bytes(issue, "message"));
-    const json_t *choices = json_object_get(issue, "choices");
-    for (size_t i = 0; i < json_array_size(choices); i++) {
-        buffer_text(out, i ? ", " : " One of: ");
-        printable_text(out, json_text(json_array_get(choices, i)));
+    add_list(out, " One of: ", json_object_get(issue, "choices"));
+    if (json_has(issue, "column")) {
+        buffer_text(out, "\n    Header: ");
+        printable_text(out, json_get_bytes(issue, "column"));
     }
+    add_list(out, "\n    Values: ", json_object_get(issue, "values"));
+    add_list(out, "\n    Headers for --mapping: ", json_object_get(issue, "columns"));
+    add_list(out, "\n    Fields: ", json_object_get(issue, "fields"));
 }

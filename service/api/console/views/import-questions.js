@@ -14,6 +14,11 @@ const WORDS = {
   weightUnit: "Unit of weight",
   lengthUnit: "Unit of length",
   unit: "Unit",
+  compositionUnit: "Fat, water and muscle",
+  person: "Whose rows",
+  mapping: "Columns",
+  percent: "As percentages",
+  weight: "As weights",
   format: "Layout",
   charset: "Encoding",
   dmy: "Day first: 1/3 is 1 March",
@@ -34,6 +39,9 @@ const REASONS = {
   "weightUnit required": "has a weight without a unit.",
   "lengthUnit required": "has a length without a unit.",
   "unit required": "has a value without a unit. Name it, such as mmHg.",
+  "compositionUnit required": "has a share of the body that cannot be a percentage.",
+  "person required": "is the first of a table with several people's rows.",
+  "person invalid_choice": "The file has no rows of that person.",
   "charset wrong_charset": "The file has another encoding. Excel often saves in windows-1252.",
   "charset unknown_charset": "Semel does not know that encoding.",
   "format unknown_layout":
@@ -61,7 +69,7 @@ export const wordFor = (name) => (Object.hasOwn(WORDS, name) && WORDS[name]) || 
  * @param {Issue} [complaint] What is wrong with that answer. */
 function question(issue, given, complaint) {
   const { path, choices } = issue;
-  const options = choices?.map((each) => [each, wordFor(each)]);
+  const options = choices?.map((each) => [each, path === "person" ? each : wordFor(each)]);
   const suggested = !options && SUGGESTIONS[path]?.().map((value) => h("option", { value }));
   const control = options
     ? select(path, [["", "Choose…"], ...options], given)

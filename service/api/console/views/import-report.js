@@ -15,7 +15,10 @@ import { wordFor } from "./import-questions.js";
 
 /**
  * @typedef {object} Report
+ * @property {string} [id]
  * @property {string} format
+ * @property {string[]} ignoredColumns
+ * @property {{name: string}[]} [medicationsRenamed]
  * @property {string[]} medicationsCreated
  * @property {Record<string, number>} counts
  * @property {Entry[]} entries
@@ -41,6 +44,8 @@ const STATUSES = {
 const CAUSES = {
   not_a_dose: "It is no dose.",
   not_a_measurement: "It is no measurement.",
+  other_person: "It is another person's.",
+  replaced_row: "It may replace a row that has left the app. The two wait for review.",
   medication_ambiguous: "Several medications have that name.",
   medication_deleted: "Its medication has been deleted.",
   ambiguous_local_time: "The clocks changed then, so the earlier offset was taken.",
@@ -73,7 +78,7 @@ function row({ line, status, reason, issues = [], warnings = [] }) {
  * @param {Entry[]} entries */
 function problems(entries) {
   const rank = (/** @type {Entry} */ { status, reason }) =>
-    reason?.startsWith("not_a_") ? 2 : Number(!wordsFor(status)[2]);
+    reason?.startsWith("not_a_") || reason === "other_person" ? 2 : Number(!wordsFor(status)[2]);
   const all = entries
     .filter(({ status, warnings }) => wordsFor(status)[2] || warnings?.length)
     .sort((a, b) => rank(a) - rank(b));
@@ -92,13 +97,19 @@ function problems(entries) {
 }
 
 /** @param {Report} report */
-export function reportOf({ format, medicationsCreated, counts, entries }) {
+export function reportOf(report) {
+  const { format, medicationsCreated, medicationsRenamed = [], counts, entries } = report;
   const figures = Object.entries(counts)
     .filter(([status, count]) => count || status === "inserted")
     .map(([status, count]) => h("li", {}, h("b", {}, number(count)), " ", wordsFor(status)[0]));
   return [
     h("ul", { class: "counts", "aria-label": "Counts" }, figures),
-    facts({ Layout: wordFor(format), "New medications": medicationsCreated.join(", ") }),
+    facts({
+      Layout: wordFor(format),
+      "New medications": medicationsCreated.join(", "),
+      "New names of known medications": medicationsRenamed.map(({ name }) => name).join(", "),
+      "Ignored columns": report.ignoredColumns.join(", "),
+    }),
     problems(entries),
   ];
 }

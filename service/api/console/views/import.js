@@ -9,6 +9,7 @@ import { form, input } from "../ui/forms.js";
 import { card, counted, number } from "../ui/parts.js";
 import { notice, problem } from "../ui/states.js";
 import { toast } from "../ui/toasts.js";
+import { columnsOf, mappingForm } from "./import-mapping.js";
 import { offers, questionForm, wordFor } from "./import-questions.js";
 import { reportOf } from "./import-report.js";
 
@@ -56,11 +57,13 @@ function progress(work) {
 }
 
 /** One file on its way. A later file, or the end of the visit, calls off its dry runs. */
-class Passage {
+class Upload {
   /** @type {Answers} */
   answers = {};
   /** @type {Map<string, Issue>} All that were asked, so that an answer can be changed. */
   questions = new Map();
+  /** @type {Map<string, import("./import-mapping.js").Column>} Likewise, by their headers. */
+  columns = new Map();
 
   /** @param {Context} context @param {File} file @param {HTMLElement} stage
    * @param {AbortSignal} signal @param {(isImporting: boolean) => void} onImporting */
@@ -122,8 +125,12 @@ class Passage {
   /** @param {unknown} error */
   refuse(error) {
     const issues = error instanceof Refusal ? error.issues : [];
+    for (const column of issues.flatMap(columnsOf))
+      if (!this.columns.has(column.name)) this.columns.set(column.name, column);
+    if (this.answers.mapping) this.questions.delete("format");
     for (const issue of issues)
-      if (issue.path && !this.questions.has(issue.path)) this.questions.set(issue.path, issue);
+      if (issue.path && issue.path !== "mapping" && !this.questions.has(issue.path))
+        this.questions.set(issue.path, issue);
     if (issues.length && issues.every(({ path }) => path)) return this.ask(issues);
     const retry = isWorthRetrying(error) ? () => this.dryRun() : undefined;
     this.show(problem(error, retry), this.answersGiven());
@@ -133,6 +140,7 @@ class Passage {
     const given = [...this.questions.keys()]
       .filter((name) => this.answers[name])
       .map((name) => `${wordFor(name)}: ${this.answers[name]}`);
+    if (this.answers.mapping) given.push(`${counted(this.columns.size, "column")} explained`);
     const change = button("Change the answers", () => this.ask([]), { class: "small" });
     return (
       given.length > 0 && h("div", { class: "actions" }, h("small", {}, given.join(" · ")), change)
@@ -142,7 +150,19 @@ class Passage {
   /** @param {Issue[]} open */
   ask(open) {
     const onAnswers = (/** @type {Answers} */ answers) => this.dryRun(answers);
-    this.show(questionForm([...this.questions.values()], this.answers, open, onAnswers));
+    const onMapping = (/** @type {string} */ mapping) => this.dryRun({ mapping });
+    const mapping = String(this.answers.mapping ?? "");
+    // The columns come first, since the other questions may depend on them.
+    const columnsAreOpen = open.some(({ path }) => path === "mapping");
+    const othersAreOpen = open.length > 0 && !open.some((issue) => columnsOf(issue).length);
+    this.show(
+      !columnsAreOpen &&
+        this.questions.size > 0 &&
+        questionForm([...this.questions.values()], this.answers, open, onAnswers),
+      (columnsAreOpen || !othersAreOpen) &&
+        this.columns.size > 0 &&
+        mappingForm([...this.columns.values()], mapping, open, onMapping),
+    );
   }
 
   /** @param {Report} report */
@@ -199,7 +219,7 @@ export function importCard(context) {
   const zone = dropZone(context.signal, (file) => {
     current.abort();
     current = new AbortController();
-    new Passage(context, file, stage, current.signal, onImporting).dryRun();
+    new Upload(context, file, stage, current.signal, onImporting).dryRun();
   });
   context.signal.addEventListener("abort", () => current.abort());
   return card("Import", zone, stage);

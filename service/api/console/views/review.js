@@ -6,6 +6,7 @@ import { h } from "../ui/dom.js";
 import { card, pager } from "../ui/parts.js";
 import { empty, loaded } from "../ui/states.js";
 import { accountHeading } from "./actor.js";
+import { disagreementCard } from "./disagreement.js";
 import { fetchRecord, mergedCount, unmergeButton } from "./record-parts.js";
 import { suspectsCard, titleOf } from "./suspects.js";
 
@@ -86,7 +87,9 @@ async function mergedCard(context, names, onUnmerged) {
 async function queue(context, names, reload) {
   const { groups, cursor } = await findGroups(context);
   const hooks = { remember: survivorsOf(context.actor).add, reload };
-  const cards = await Promise.all(groups.map((each) => suspectsCard(context, each, names, hooks)));
+  const cardOf = (/** @type {Group} */ group) =>
+    (group.ids.length > 1 ? suspectsCard : disagreementCard)(context, group, names, hooks);
+  const cards = await Promise.all(groups.map(cardOf));
   const { params } = context;
   const nothing = cursor
     ? empty("Nothing so far", "The account has older records. The next page looks at those.")
@@ -99,7 +102,7 @@ async function queue(context, names, reload) {
 
 /** @param {Context} context */
 export const reviewView = (context) => [
-  accountHeading(context, "Review", "Records that look like one thing reported twice."),
+  accountHeading(context, "Review", "Records that look doubled, or that an import disagrees with."),
   !context.can("write") && h("p", { class: "muted" }, "Settling them needs the scope write."),
   loaded(context.signal, (reload) => {
     const names = new Names(context.api);

@@ -12,7 +12,7 @@ import { toast } from "../ui/toasts.js";
 import { comparison, describe } from "./comparison.js";
 import { fetchRecord } from "./record-parts.js";
 
-/** @typedef {{kind: Kind, code: string, ids: string[]}} Group */
+/** @typedef {{kind: Kind, code: string, ids: string[], importId?: string, proposed?: object}} Group */
 /** @typedef {{remember: (kind: Kind, id: string) => void, reload: () => Promise<unknown>}} Hooks */
 
 /** Each record of a group is a request, and a group may have 1,000. */
@@ -25,6 +25,8 @@ const SUSPICIONS = {
   conflicting_outcome: "One slot, both taken and not taken",
   rotating_identity: "The same content under two ids",
   same_measurement: "One measurement from two sources",
+  replaced_row: "One has left the app's file, and the other has appeared",
+  renamed: "One medication's doses have left the app's file, and the other has the like",
   same_name: "Medications with the same name",
 };
 

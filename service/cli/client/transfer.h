@@ -5,10 +5,10 @@
 #include "cli/client/insist.h"
 #include "cli/client/route_flags.h"
 
-#define ERRAND_NOTES "It calls SEMEL_URL with SEMEL_TOKEN, or else a running `semel dev`."
+#define TRANSFER_NOTES "It calls SEMEL_URL with SEMEL_TOKEN, or else a running `semel dev`."
 
-struct errand {
-    const struct errand_plan *plan;
+struct transfer {
+    const struct transfer_plan *plan;
     struct route_options options;
     json_t *parameters;
     const char *file; /* The argument, if the command takes one. */
@@ -21,16 +21,16 @@ struct errand {
     int64_t shown_ms;
 };
 
-struct errand_plan {
+struct transfer_plan {
     const char *name; /* Of the command, and the path of its route. */
     struct route_flags flags;
     bool takes_file;
-    char *(*perform)(struct errand *errand); /* Returns NULL, or a message. */
+    char *(*perform)(struct transfer *transfer); /* Returns NULL, or a message. */
 };
 
 /* The command's `main`. */
-int errand_run(const struct errand_plan *plan, int count, char **arguments);
+int transfer_run(const struct transfer_plan *plan, int count, char **arguments);
 
 /* Makes the call, for which the request needs only its upload or download, and shows its progress.
  * Returns NULL if Semel answered with a success, or else a message, which the caller frees. */
-char *errand_call(struct errand *errand, struct remote_request request);
+char *transfer_call(struct transfer *transfer, struct remote_request request);
