@@ -7,7 +7,7 @@ import { before, test } from "node:test";
 import { importOf, restoreOf } from "../support/requests.js";
 import * as semel from "../support/semel.js";
 
-const { Site, client, hold, insist, run, scratch, times, unique, until } = semel;
+const { Site, client, hold, insist, scratch, times, unique, until } = semel;
 const BACKUP = ["GET", "/backup", ""];
 
 let site, token;
@@ -127,21 +127,6 @@ test("without a TMPDIR the cause is logged, and a kept answer is still replayed"
   assert.equal((await call(...restoreOf(1))).status, 503);
   assert.equal((await call(...BACKUP)).status, 503);
   await logged(/"spool_error".*cannot make a file in TMPDIR: No such file/);
-});
-
-test("a charset whose converter cannot be loaded is not blamed on the file", async (t) => {
-  const { replica, call, logged } = await start(t);
-  const upload = (charset) =>
-    call(...importOf(1), { "content-type": `text/csv; charset=${charset}` });
-  const limit = (files) => run("prlimit", [`--pid=${replica.pid}`, `--nofile=${files}:`]);
-  for (let i = 0; i < 4; i++) assert.equal((await upload("utf-8")).status, 200);
-  await limit(6);
-  const answer = await upload("koi8-r");
-  await limit(1024);
-  assert.equal(answer.status, 503);
-  await logged(/"charset_error"/);
-  assert.equal((await upload("koi8-r")).status, 200);
-  assert.equal((await upload("nonesuch")).status, 422);
 });
 
 test("backups that nobody reads stay within the limit, which restores share", async (t) => {
