@@ -25,7 +25,7 @@ def _adapter() -> Any:
 
 def _parts(value: Any) -> Iterable[Any]:
     if isinstance(value, Mapping):
-        return value.values()
+        return list(value.values())
     if isinstance(value, (list, tuple, deque, Set)):
         return list(value)
     if dataclasses.is_dataclass(value):
