@@ -30,7 +30,7 @@ def _parts(value: Any) -> Iterable[Any]:
         return list(value)
     if dataclasses.is_dataclass(value):
         return (getattr(value, field.name) for field in dataclasses.fields(value))
-    return vars(value).values() if hasattr(value, "model_dump") else ()
+    return list(vars(value).values()) if hasattr(value, "model_dump") else ()
 
 
 def _has_iterator(value: Any) -> bool:
