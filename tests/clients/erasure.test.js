@@ -101,15 +101,7 @@ test("with claims=true, every op on a key in any state answers erased, on both d
     inspect: {},
     resolve: { version, outcome: "not_done" },
   };
-  for (const key of [
-    "completed",
-    "omitted",
-    "running",
-    "lapsed",
-    "held",
-    "reopened",
-    "released",
-  ])
+  for (const key of ["completed", "omitted", "running", "lapsed", "held", "reopened", "released"])
     for (const through of [op, overJmap(call, actor)])
       for (const [name, more] of Object.entries(ops))
         await expectError(through(name, key, more), 410, "erased");

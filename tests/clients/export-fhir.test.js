@@ -36,7 +36,9 @@ function checkElement(value, path) {
 function validate(bundle) {
   const { valid, messages } = fhir.validate(bundle, { errorOnUnexpected: true });
   // Its only remarks may be on value sets that are bound as examples, and that it does not have.
-  const remarks = messages.filter(({ location }) => !/^Observation(\.component\[\d\])?\.code$/.test(location));
+  const remarks = messages.filter(
+    ({ location }) => !/^Observation(\.component\[\d\])?\.code$/.test(location),
+  );
   assert.deepEqual([valid, remarks], [true, []]);
   checkElement(bundle, "Bundle");
   const urls = (bundle.entry ?? []).map((entry) => entry.fullUrl);

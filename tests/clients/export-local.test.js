@@ -53,7 +53,8 @@ test("dates mean each record's own day", async () => {
     last: { takenAt: "2026-06-30T23:59:59.999-11:00" },
     july: { takenAt: "2026-07-01T00:00:00+09:00" },
   };
-  for (const [note, dose] of Object.entries(doses)) await writer(rest).dose({ id }, { note, ...dose });
+  for (const [note, dose] of Object.entries(doses))
+    await writer(rest).dose({ id }, { note, ...dose });
   const june = { from: "2026-06-01", to: "2026-07-01" };
   const notes = async (more) => (await column(rest, "note", { ...june, ...more })).join();
   assert.equal(await notes(), "first,zoned,skipped,last");
@@ -62,7 +63,12 @@ test("dates mean each record's own day", async () => {
   assert.equal(await notes({ to: "2026-05-31T12:00:00Z" }), "first");
   const { entry } = JSON.parse(await exported(rest, { ...june, format: "fhir" }));
   assert.equal(entry.length, 1 + 4);
-  for (const query of ["from=2026-02-30", "to=2026-6-1", "from=2026-06-02&to=2026-06-01", "from=2026-06-01&to=2026-06-01"])
+  for (const query of [
+    "from=2026-02-30",
+    "to=2026-6-1",
+    "from=2026-06-02&to=2026-06-01",
+    "from=2026-06-01&to=2026-06-01",
+  ])
     assert.equal((await rest("GET", `/export?${query}`)).status, 422, query);
 });
 

@@ -154,7 +154,10 @@ test("history is sealed, and goes through rotation, backup, restore and erasure"
     ...times(150, (i) => entryOf("intakes", i, { note: "secret-note", metadata: { n: 1.5 } })),
   );
   assert.deepEqual(await rows(), []);
-  await alice.batch("/ingest/intakes", ...times(150, (i) => entryOf("intakes", i, { revision: 1 })));
+  await alice.batch(
+    "/ingest/intakes",
+    ...times(150, (i) => entryOf("intakes", i, { revision: 1 })),
+  );
   await alice.remove("intakes", 1);
   assert.equal((await rows()).length, 151);
   for (const { label, cell } of await rows())
@@ -192,7 +195,9 @@ async function prescribed() {
     assert.equal(new Set(entry.map(({ fullUrl }) => fullUrl)).size, entry.length);
     const bundle = entry
       .filter(({ resource }) => resource.medicationReference)
-      .map(({ resource }) => entry.find((e) => e.fullUrl === resource.medicationReference.reference))
+      .map(({ resource }) =>
+        entry.find((e) => e.fullUrl === resource.medicationReference.reference),
+      )
       .map(({ resource }) => /, (.*)<\/div>/.exec(resource.text?.div)?.[1] ?? "");
     assert.deepEqual(sheet, listed);
     assert.deepEqual(bundle, listed);
@@ -266,7 +271,12 @@ test("a dose keeps its strength when its medication is merged, deleted or revive
   await own.take(hour(2), { medicationId: copy.id });
   assert.equal(await own.strengths(), "5,50,10");
   await own.unmerge("medications", strong);
-  await own.must("DELETE", own.path, undefined, ifMatch(await own.read("medications", own.medication)));
+  await own.must(
+    "DELETE",
+    own.path,
+    undefined,
+    ifMatch(await own.read("medications", own.medication)),
+  );
   assert.equal(await own.strengths(), "5,50,10");
   await own.add("medications", 1, { dose: "20 mg", revive: true, revision: 1 });
   await own.must("PATCH", own.path, { dose: "30 mg" });

@@ -337,7 +337,8 @@ test("a deletion that moves doses back is safe among other writes", async () => 
 test("medications of one name, once merged, are no longer ambiguous", async () => {
   const [own, a] = await pharmacy();
   const twins = [];
-  for (const number of [3, 4, 5]) twins.push(await own.add("medications", number, { name: "X", dose: `${number} mg` }));
+  for (const number of [3, 4, 5])
+    twins.push(await own.add("medications", number, { name: "X", dose: `${number} mg` }));
   const byName = (number) => own.send("intakes", number, { medication: null, medicationName: "x" });
   await own.remove("medications", 5);
   assert.equal((await byName(0)).code, "medication_ambiguous");

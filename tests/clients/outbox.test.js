@@ -158,7 +158,8 @@ test("a dose for a deleted medication lands, and warns", async () => {
 
 test("a batch and a /set name a medication as the bridge does", async () => {
   const own = await open();
-  for (const number of [0, 1]) await own.add("medications", number, { name: "Twin", dose: `${number} mg` });
+  for (const number of [0, 1])
+    await own.add("medications", number, { name: "Twin", dose: `${number} mg` });
   const entries = [
     { medication: null, medicationName: " METFORMIN" },
     { medication: null, medicationName: "Unknown" },

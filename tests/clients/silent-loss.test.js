@@ -55,7 +55,10 @@ test("a merge hides no taken dose in an untaken one, nor another medication's", 
     assert.equal(refusal(await merge(own, "intakes", into, { from })), "409 merge_conflict");
   assert.deepEqual(await own.everything(), before);
   assert.equal((await merge(own, "intakes", taken, { from: missed.id })).status, 200);
-  const forced = await merge(own, "intakes", skipped, { from: [taken.id, foreign.id], force: true });
+  const forced = await merge(own, "intakes", skipped, {
+    from: [taken.id, foreign.id],
+    force: true,
+  });
   assert.deepEqual(forced.data.mergedFrom, [taken.id, foreign.id]);
 });
 
@@ -75,7 +78,10 @@ test("a hidden dose that turns out taken comes out of an untaken survivor", asyn
 test("a survivor with no local time takes the other's", async () => {
   const own = await open();
   const tokyo = { takenAt: "2024-03-02T07:00:00+09:00", timeZone: "Asia/Tokyo" };
-  const plain = await own.add("intakes", 1, { takenAt: "2024-03-01T22:00:00Z", metadata: { a: 1 } });
+  const plain = await own.add("intakes", 1, {
+    takenAt: "2024-03-01T22:00:00Z",
+    metadata: { a: 1 },
+  });
   const local = await own.add("intakes", 2, { takenAt: "2024-03-01T23:00:00+01:00" });
   const merged = await own.merge("intakes", plain, await own.add("intakes", 3, tokyo));
   assert.deepEqual(
@@ -149,7 +155,13 @@ test("a press lands on the oldest of 23 copies, which one call merges", async ()
     assert.equal((await merge(own, "medications", oldest, { from: bad })).status, status);
   assert.equal((await own.ids("medications")).length, 24);
   for (let i = 0; i < 2; i++) {
-    const { data } = await merge(own, "medications", oldest, { from: [...from, from[0]] }, ifMatch(oldest));
+    const { data } = await merge(
+      own,
+      "medications",
+      oldest,
+      { from: [...from, from[0]] },
+      ifMatch(oldest),
+    );
     assert.deepEqual(data.mergedFrom, from);
   }
   const after = await own.must("POST", "/ingest/bridge", press("p-5"));
@@ -237,7 +249,11 @@ test("a late retry brings nothing back after an erasure, at any door", async () 
   await own.must("DELETE", "/account");
 
   for (const plural of PLURALS) {
-    for (const more of [{}, { externalId: "new", idempotencyKey: "k-1" }, { revive: true, revision: 1 }])
+    for (const more of [
+      {},
+      { externalId: "new", idempotencyKey: "k-1" },
+      { revive: true, revision: 1 },
+    ])
       assert.equal(refusal(await own.send(plural, 1, more)), "410 erased");
     const results = [
       ...(await own.batch(`/ingest/${plural}`, entryOf(plural, 1))),

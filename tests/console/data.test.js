@@ -96,7 +96,11 @@ test("exports and the backup are downloads, and erasure asks for the actor's nam
   const { tab, token, call, post } = await enter(t, { actor });
   await post("/medications", { name: NAME, externalId: "m" });
   // The tab is in Berlin, where all of these are on 2 March. By its own clock only the second is.
-  for (const takenAt of ["2026-03-01T22:30:00-05:00", "2026-03-02T00:30:00+01:00", "2026-03-03T00:30:00+09:00"])
+  for (const takenAt of [
+    "2026-03-01T22:30:00-05:00",
+    "2026-03-02T00:30:00+01:00",
+    "2026-03-03T00:30:00+09:00",
+  ])
     await post("/ingest/bridge", { medicationName: NAME, externalId: takenAt, takenAt });
   await tab.signIn(token);
   await tab.go(`data?${new URLSearchParams({ actor })}`);

@@ -93,7 +93,10 @@ test("a dose that 0.2.0 stored keeps its strength, and gains a history", { skip 
       const oldest = async ({ id }) =>
         (await own.must("GET", `/intakes/${id}/history`)).versions.at(-1);
       assert.deepEqual(await strengths(), ["5 mg", "5 mg"]);
-      await own.must("PATCH", `/medications/${medication.id}`, { dose: "10 mg", doseSince: hour(24) });
+      await own.must("PATCH", `/medications/${medication.id}`, {
+        dose: "10 mg",
+        doseSince: hour(24),
+      });
       assert.deepEqual(await strengths(), ["5 mg", "10 mg"]);
       assert.equal((await own.read("intakes", first)).medicationDose, "5 mg");
       for (const [record, action, by] of [
@@ -104,4 +107,5 @@ test("a dose that 0.2.0 stored keeps its strength, and gains a history", { skip 
         assert.deepEqual(await oldest(record), { version, action, at, by, byName: null, record });
       }
     },
-  ));
+  ),
+);

@@ -40,7 +40,9 @@ export async function rotateBeside(site, link, sql = site.sql) {
 }
 
 export async function cellsUnder(site, key) {
-  const cells = ["envelope", "record", "token", "secret", "history"].map((name) => `SELECT cell FROM ${name}`);
+  const cells = ["envelope", "record", "token", "secret", "history"].map(
+    (name) => `SELECT cell FROM ${name}`,
+  );
   cells.push("SELECT label FROM envelope", "SELECT label FROM history");
   const [{ count }] = await site.sql(`SELECT count(*)::int FROM (${cells.join(" UNION ALL ")}) cells
                                       WHERE substring(cell FROM 1 FOR 5) = '\\x01${key}'`);

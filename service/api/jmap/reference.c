@@ -2,6 +2,7 @@
 
 #include "api/jmap/jmap.h"
 #include "base/json_walk.h"
+#include "workers/cost.h"
 
 #define INVALID_REFERENCE "invalidResultReference"
 
@@ -17,7 +18,7 @@ struct resolution {
 
 static size_t parsed_size(struct bytes text)
 {
-    return text.size + (1 + json_count_values(text)) * VALUE_COST;
+    return text.size + cost_of_values(1 + json_count_values(text));
 }
 
 static bool reserve(struct resolution *resolution, size_t bytes)

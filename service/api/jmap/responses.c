@@ -1,6 +1,7 @@
 #include "api/jmap/responses.h"
 
 #include "api/jmap/jmap.h"
+#include "workers/cost.h"
 
 #include <sys/param.h>
 
@@ -64,7 +65,7 @@ bool responses_add(struct responses *responses, json_t *invocation)
     json_write(&text, tree);
     bool is_named = json_object_get(responses->named, json_string_value(json_array_get(tree, 2)));
     if (!exchange_reserve(responses->exchange,
-                          text.size + (is_named ? count_values(tree) * VALUE_COST : 0)))
+                          text.size + (is_named ? cost_of_values(count_values(tree)) : 0)))
         return false;
     responses->size += text.size;
     json_array_append_new(responses->list,

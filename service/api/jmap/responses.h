@@ -3,10 +3,6 @@
 
 #include "call/exchange.h"
 
-enum {
-    VALUE_COST = 128 /* What jansson spends on a value, beside its text. */
-};
-
 struct responses {
     struct exchange *exchange;
     json_t *list;     /* Invocations. Those that no reference names are held as their text. */

@@ -4,6 +4,7 @@
 #include "api/methods/table.h"
 #include "records/answers.h"
 #include "records/forms.h"
+#include "workers/cost.h"
 
 #include <pthread.h>
 
@@ -14,7 +15,6 @@
 
 enum {
     SMALL_DATA = 8 << 10, /* Twice this is an answer for which there is always room. */
-    DATA_COPIES = 6,
 };
 
 static const struct field agent_key[] = {
@@ -169,7 +169,7 @@ static json_t *text_content(const char *text)
 static bool write_data(struct exchange *exchange, const json_t *data, struct buffer *text)
 {
     json_write(text, data);
-    return text->size <= SMALL_DATA || exchange_reserve(exchange, text->size * DATA_COPIES);
+    return text->size <= SMALL_DATA || exchange_reserve(exchange, cost_of_tool_data(text->size));
 }
 
 json_t *tools_result(struct exchange *exchange, struct outcome *outcome)

@@ -2,7 +2,7 @@
 
 #include "api/jmap/jmap.h"
 #include "api/jmap/read.h"
-#include "records/read/browse.h"
+#include "records/ledger/browse.h"
 #include "records/read/snapshot.h"
 
 #include <sys/param.h>

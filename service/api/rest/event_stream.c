@@ -4,7 +4,7 @@
 #include "api/push/events.h"
 #include "api/rest/rest.h"
 #include "base/instant.h"
-#include "records/read/cursor.h"
+#include "records/ledger/cursor.h"
 #include "server/response.h"
 
 #include <sys/param.h>
