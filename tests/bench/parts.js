@@ -182,7 +182,7 @@ export async function account({ rounds }) {
   const measurements = {};
   const places = [];
   for (const doses of [100, 100000]) {
-    const { token, semel, load, close } = await open(1);
+    const { site, token, semel, load, close } = await open(1);
     const call = client(semel, token, "patient-1");
     const stock = async () =>
       assert.equal((await call("POST", "/import", history(doses))).data.counts.inserted, doses);
@@ -193,6 +193,8 @@ export async function account({ rounds }) {
       const figures = await load({ workload: "dose", connections: 1, seconds: 1 });
       if (doses > 100) return figures;
       await call("DELETE", "/account");
+      // As if that were long ago, so that its identities are free and its writes cost the same.
+      await site.sql("UPDATE account SET erased_at = 1");
       await call("POST", "/medications", { name: "A", externalId: "m" });
       return (await stock(), figures);
     };

@@ -109,7 +109,7 @@ export class Merges extends Story {
     });
     if (mergedInto) return merging("unmerge");
     if (MEDICATIONS.includes(index) || (!code && !look[twinOf(index)].code && this.random() < 0.6))
-      return merging("merge", { from: this.ids[twinOf(index)] });
+      return merging("merge", { from: this.ids[twinOf(index)], force: true });
     if (!code && this.random() < 0.7) {
       const entries = [{ kind: "intake", externalId: this.#externalId(index), ifVersion: seen }];
       return { action: "delete", index, seen, request: ["POST", "/ingest/deletions", { entries }] };

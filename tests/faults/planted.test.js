@@ -36,7 +36,7 @@ const BUGS = {
     edits: [
       [
         "service/records/merge/merging.c",
-        "!single_require_version(submission->call, into, outcome)",
+        "!require_intent(submission->call, into, merge_has_left(other, into))",
         "false",
       ],
     ],
@@ -59,7 +59,7 @@ const BUGS = {
   },
   "hiding an erasure from the feed": {
     edits: [
-      ["service/records/ledger/ledger.c", "ledger->erased = ++ledger->counter", "++ledger->counter"],
+      ["service/records/ledger/erased.c", "ledger->erased = ++ledger->counter", "++ledger->counter"],
     ],
     caught: /wrong after erasure:/,
   },

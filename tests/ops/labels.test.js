@@ -103,7 +103,7 @@ test("an erasure leaves no label and no payload, and its keys stay erased across
   const telling = async () =>
     (await site.sql("SELECT FROM envelope WHERE label IS NOT NULL OR length(cell) > 200")).length;
   assert.equal(await telling(), 3);
-  await expectData(call("DELETE", "/account"), 200);
+  await expectData(call("DELETE", "/account?claims=false"), 200);
   assert.equal(await telling(), 2);
   await expectData(call("DELETE", "/account?claims=true"), 200);
   assert.equal(await telling(), 0);

@@ -187,7 +187,7 @@ Test(dose, each_kind_has_a_history_that_outlasts_a_deletion)
     for (size_t i = 0; i < COUNT(paths); i++) {
         EXPECT(GET("%s/history", paths[i]), 200,
                "{'data':{'versions':[{'action':'updated'},{'record':{'version':1}}]}}");
-        EXPECT(DELETE(paths[i]), 200, "{}");
+        EXPECT(DELETE("%s", paths[i]), 200, "{}");
         EXPECT(GET("%s/history", paths[i]), 200,
                "{'data':{'versions':[{'action':'deleted'},{'record':null},{'record':null}]}}");
     }

@@ -1,5 +1,8 @@
 #include "support/harness.h"
 
+#include "base/file.h"
+#include "base/zone.h"
+#include "base/zone_rules.h"
 #include "cli/run/period.h"
 
 static int64_t at(const char *text)
@@ -129,4 +132,48 @@ Test(period, refuses_what_is_no_period_or_no_zone)
         cr_expect_not(cadence_read(periods[i], &cadence), "%s", periods[i]);
     for (size_t i = 0; i < COUNT(zones); i++)
         cr_expect_not(zone_is_known(zones[i]), "%s", zones[i]);
+}
+
+Test(zone, has_one_rule_for_names)
+{
+    cr_expect_str_eq(zone_name(zone_chosen("utc")), "UTC");
+    cr_expect_str_eq(zone_name(zone_chosen("america/port-AU-prince")), "America/Port-au-Prince");
+    cr_expect(zone_is_known("utc") && zone_is_known("asia/calcutta"));
+    cr_expect_eq(zone_offset_at(zone_named("Etc/GMT-3"), 0), 180 * MINUTE_MS);
+    cr_expect(zone_name_is_valid(bytes_from("Europe/Atlantis")) && !zone_named("Europe/Atlantis"));
+}
+
+Test(zone, every_zone_has_the_offsets_that_the_c_library_gives)
+{
+    FILE *table = fopen("/usr/share/zoneinfo/zone.tab", "re");
+    cr_assert(table);
+    int count = 0;
+    for (char line[256], name[64]; fgets(line, sizeof line, table);) {
+        if (*line == '#' || sscanf(line, "%*s %*s %63s", name) != 1)
+            continue;
+        const struct zone *zone = zone_named(name);
+        cr_assert(zone, "%s", name);
+        setenv("TZ", name, 1);
+        tzset();
+        /* From 1880 to 2100, by a step that comes to every day of the year and hour of the day. */
+        for (time_t time = -2840140800 + count++; time < 4102444800; time += 3196817) {
+            struct tm local;
+            localtime_r(&time, &local);
+            if (zone_offset_at(zone, time * SECOND_MS) != local.tm_gmtoff * SECOND_MS)
+                cr_assert_fail("%s at %lld", name, (long long)time);
+        }
+    }
+    fclose(table);
+    cr_assert_gt(count, 300);
+}
+
+Test(zone, a_file_that_is_cut_off_is_refused)
+{
+    auto_buffer file = {0};
+    cr_assert(file_read("/usr/share/zoneinfo/Europe/Berlin", &file));
+    struct zone_rules rules;
+    for (size_t size = 0; size < file.size; size++)
+        cr_assert_not(zone_rules_read((struct bytes){file.data, size}, &rules), "%zu", size);
+    cr_assert(zone_rules_read(buffer_bytes(&file), &rules));
+    zone_rules_free(&rules);
 }
