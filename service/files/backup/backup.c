@@ -1,7 +1,7 @@
 #include "files/backup/backup.h"
 
-#include "records/duplicates/dismissals.h"
 #include "records/ledger/browse.h"
+#include "records/ledger/dismissals.h"
 #include "records/ledger/history.h"
 
 #include <sys/param.h>

@@ -1,7 +1,7 @@
 #include "files/backup/line.h"
 
-#include "records/duplicates/dismissals.h"
 #include "records/forms.h"
+#include "records/ledger/dismissals.h"
 #include "records/ledger/history.h"
 #include "records/ledger/merge.h"
 #include "records/ledger/strength.h"

@@ -1,6 +1,6 @@
 #include "records/write/warnings.h"
 
-#include "records/duplicates/dismissals.h"
+#include "records/ledger/dismissals.h"
 #include "records/ledger/row.h"
 
 enum {

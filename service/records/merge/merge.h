@@ -1,1 +1,0 @@
-#include "records/ledger/merge.h"
