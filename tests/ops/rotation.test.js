@@ -69,7 +69,7 @@ test("keys rotate under write load on two replicas, with reseal killed midway", 
   const report = JSON.parse(await site.semel("reseal"));
   assert.ok(report.resealed > 2 && report.plain === 0);
   assert.deepEqual(
-    report.tables.slice(2).map(({ table, resealed }) => [table, resealed]),
+    report.tables.slice(3).map(({ table, resealed }) => [table, resealed]),
     [
       ["token", 1],
       ["secret", 1],
