@@ -5,6 +5,9 @@
 #include "base/zone_rules.h"
 #include "cli/run/period.h"
 
+#include <stdio.h>
+#include <time.h>
+
 static int64_t at(const char *text)
 {
     int64_t instant;
