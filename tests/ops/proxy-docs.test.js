@@ -69,7 +69,9 @@ test("the recipe for webhooks frees every failure, and keeps a success for 31 da
   assertFresh(await deliver("sha256=right"));
   assert.equal((await deliver("sha256=right")).header("idempotent-replayed"), "true");
   const { call, inspect } = await operator(site, replica);
-  const [key] = /delivery-1~\w{32}/.exec((await call("GET", "/claims?method=proxy&state=completed")).text);
+  const [key] = /delivery-1~\w{32}/.exec(
+    (await call("GET", "/claims?method=proxy&state=completed&actorId=proxy")).text,
+  );
   const entry = await inspect({ key });
   assert.equal(new Date(entry.expiresAt) - new Date(entry.firstAt), 31 * 86400000);
 });
