@@ -40,6 +40,23 @@ groups:
         annotations:
           summary: "Claims with an unknown outcome: {{ $value }}. Their work waits until someone resolves them."
           runbook: docs/runbook.md
+      - alert: SemelClaimRunsLong
+        expr: max(last_over_time(semel_claims_oldest_running_seconds[5m])) > 3600
+        labels: {severity: warning}
+        annotations:
+          summary: A holder has renewed its claim for over an hour. If its work hangs, every retry waits.
+          runbook: docs/runbook.md
+      - alert: SemelSecondAttempts
+        expr: >
+          sum(
+            (max_over_time(semel_second_attempts_total[1h])
+              unless last_over_time(semel_second_attempts_total[10m] offset 1h))
+            or increase(semel_second_attempts_total[1h])
+          ) > 10
+        labels: {severity: warning}
+        annotations:
+          summary: Many keys are granted again after a lapse or a failure. Each one's history says why.
+          runbook: docs/runbook.md
       - alert: SemelRefusingRequests
         expr: sum(rate(semel_requests_total{status="503"}[5m])) / sum(rate(semel_requests_total[5m])) > 0.01
         for: 5m

@@ -24,6 +24,7 @@ if get_option('tests')
     'service/tokens_test.c',
     'support/client.c',
     'support/process.c',
+    'unit/budget_test.c',
     'unit/cells_test.c',
     'unit/claim_test.c',
     'unit/fuzz_test.c',

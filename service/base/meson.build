@@ -17,6 +17,7 @@ core_sources += files(
   'problem.c',
   'spool.c',
   'text.c',
+  'trace.c',
   'url.c',
   'zone.c',
   'zone_names.c',

@@ -62,10 +62,16 @@ static const struct family {
                                   {"state"}},
     [METRIC_OLDEST_UNKNOWN] = {"semel_claims_oldest_unknown_seconds", GAUGE,
                                "Time since the oldest outcome_unknown lapsed, or 0."},
-    [METRIC_UNSTABLE_KEYS] = {"semel_unstable_keys_total",
-                              COUNTER,
-                              "Claims and puts whose key guardKey would have refused.",
-                              {"shape"}},
+    [METRIC_OLDEST_RUNNING] =
+        {"semel_claims_oldest_running_seconds", GAUGE,
+         "Time since the oldest claim that is in_progress was granted, or 0."},
+    [METRIC_SECOND_ATTEMPTS] = {"semel_second_attempts_total", COUNTER,
+                                "Grants of a key whose work may have begun before."},
+    [METRIC_UNSTABLE_KEYS] =
+        {"semel_unstable_keys_total",
+         COUNTER,
+         "Claims and puts that opted out of the guard, with a key that it refuses.",
+         {"shape"}},
     [METRIC_PROXY_REQUESTS] = {"semel_proxy_requests_total",
                                COUNTER,
                                "Requests that the proxy answered.",
@@ -96,6 +102,7 @@ static const struct {
 } always_shown[] = {
     {METRIC_WARNINGS, {"rotating_identity"}},
     {METRIC_SWEPT},
+    {METRIC_SECOND_ATTEMPTS},
     {METRIC_METHOD_ERRORS, {"POST /jmap", "serverUnavailable"}},
     {METRIC_METHOD_ERRORS, {"POST /jmap", "unseal_failed"}},
     {METRIC_METHOD_ERRORS, {"POST /mcp", "unavailable"}},

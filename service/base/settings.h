@@ -20,6 +20,7 @@ struct settings {
     const char *tls_cert;
     const char *tls_key;
     int64_t ttl_ms;
+    bool sweep;
     int64_t max_result_bytes;
     bool fingerprint_args;
     int64_t request_timeout_ms;

@@ -21,6 +21,8 @@ struct service {
     const struct settings *settings;
     struct vault *vault;
     struct pool *pool;
+    struct replays *replays;
+    struct sweeper *sweeper; /* NULL if it is switched off. */
     struct write_queue *writes;
     struct name_cache *names;
     struct lane *lanes[LANE_COUNT];

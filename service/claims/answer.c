@@ -1,6 +1,7 @@
+#include "claims/answer.h"
 #include "base/instant.h"
 #include "claims/calls.h"
-#include "claims/pending.h"
+#include "claims/history.h"
 #include "claims/view.h"
 
 #define BEFORE_RESULT "{\"state\":\"completed\",\"result\":"
@@ -51,12 +52,12 @@ static void add_instant(struct buffer *out, const char *opening, int64_t instant
 }
 
 /* Built as text: a stored result is never parsed again. */
-static json_t *completed(const struct attempt *attempt, bool replayed)
+static json_t *completed(const struct claim_call *claim, bool replayed)
 {
-    const struct claim_entry *entry = &attempt->decision.entry;
+    const struct claim_entry *entry = &claim->decision.entry;
     auto_buffer out = {0};
     buffer_text(&out, BEFORE_RESULT);
-    buffer_add(&out, attempt_payload(attempt));
+    buffer_add(&out, claim_call_payload(claim));
     buffer_text(&out, replayed ? AFTER_RESULT "true,\"fence\":" : AFTER_RESULT "false,\"fence\":");
     buffer_integer(&out, entry->fence);
     add_instant(&out, ",\"firstAt\":\"", entry->state_at);
@@ -84,38 +85,40 @@ json_t *claims_as_object(json_t *data)
     return object;
 }
 
-static json_t *checkpoint_of(const struct attempt *attempt)
+static json_t *checkpoint_of(const struct claim_call *claim)
 {
-    return attempt_payload(attempt).data ? json_verbatim(attempt_payload(attempt)) : NULL;
+    return claim_call_payload(claim).data ? json_verbatim(claim_call_payload(claim)) : NULL;
 }
 
-static json_t *claimed(const struct attempt *attempt, const char *token)
+static json_t *claimed(const struct claim_call *claim, const char *token)
 {
-    const struct claim_entry *entry = &attempt->decision.entry;
+    const struct claim_entry *entry = &claim->decision.entry;
     return json_pack("{ss ss* sI sI ss so so*}", "state", "claimed", "claimToken", token, "fence",
                      (json_int_t)entry->fence, "attempt", (json_int_t)entry->attempt, "onLapse",
                      view_on_lapse(claim_is_held_on_lapse(entry)), "leaseExpiresAt",
                      json_instant(entry->state_at), "checkpoint",
-                     token ? checkpoint_of(attempt) : NULL);
+                     token ? checkpoint_of(claim) : NULL);
 }
 
-static json_t *viewed(const struct attempt *attempt)
+static json_t *viewed(const struct claim_call *claim)
 {
-    const struct decision *decision = &attempt->decision;
-    const struct label label = attempt_label(attempt);
-    json_t *view = view_entry(&attempt->key, &decision->entry, &label, decision->now);
+    const struct decision *decision = &claim->decision;
+    const struct label label = claim_call_label(claim);
+    json_t *view = view_entry(&claim->key, &decision->entry, &label, decision->now);
     if (decision->entry.result == RESULT_OMITTED)
         json_object_set_new(view, "resultOmitted", json_true());
-    if (decision->verdict == VERDICT_INSPECTED && attempt_payload(attempt).data)
+    if (decision->verdict == VERDICT_INSPECTED && decision->entry.attempt)
+        claim_history_show(view, &decision->entry, &label, decision->now);
+    if (decision->verdict == VERDICT_INSPECTED && claim_call_payload(claim).data)
         json_object_set_new(view,
                             decision->entry.state == ENTRY_COMPLETED ? "result" : "checkpoint",
-                            json_verbatim(attempt_payload(attempt)));
+                            json_verbatim(claim_call_payload(claim)));
     return view;
 }
 
-static json_t *details_of(const struct attempt *attempt)
+static json_t *details_of(const struct claim_call *claim)
 {
-    const struct decision *decision = &attempt->decision;
+    const struct decision *decision = &claim->decision;
     const struct claim_entry *entry = &decision->entry;
     if (decision->verdict == VERDICT_NOT_RESOLVABLE)
         return json_pack("{ss ss*}", "state",
@@ -125,63 +128,60 @@ static json_t *details_of(const struct attempt *attempt)
         return NULL;
     json_t *details =
         json_pack("{sI so? ss sI so sI}", "fence", (json_int_t)entry->fence, "checkpoint",
-                  checkpoint_of(attempt), "version", view_version(entry->version).text, "attempt",
+                  checkpoint_of(claim), "version", view_version(entry->version).text, "attempt",
                   (json_int_t)entry->attempt, "lapsedAt", json_instant(entry->state_at),
                   "lapsedForMs", (json_int_t)(decision->now - entry->state_at));
     json_object_set_new(details, "leaseMs", json_integer(entry->lease_ms));
-    view_add_cause(details, entry, &attempt->label, decision->now);
+    view_add_cause(details, entry, &claim->label, decision->now);
     return details;
 }
 
-static json_t *data_of(const struct pending *pending)
+static json_t *data_of(const struct claim_call *claim)
 {
-    const struct attempt *attempt = &pending->ticket.attempt;
-    enum verdict verdict = attempt->decision.verdict;
+    enum verdict verdict = claim->decision.verdict;
     switch (verdict) {
     case VERDICT_REPLAY:
     case VERDICT_STORED:
-        return completed(attempt, verdict == VERDICT_REPLAY);
+        return completed(claim, verdict == VERDICT_REPLAY);
     case VERDICT_CLAIMED:
     case VERDICT_RENEWED:
-        return claimed(attempt, verdict == VERDICT_CLAIMED ? pending->token.data : NULL);
+        return claimed(claim, verdict == VERDICT_CLAIMED ? claim->token.data : NULL);
     case VERDICT_INSPECTED:
     case VERDICT_RESOLVED:
     case VERDICT_RESOLVED_BEFORE:
-        return viewed(attempt);
+        return viewed(claim);
     case VERDICT_FAILED:
         return json_pack("{sb}", "failed", true);
     case VERDICT_ABSENT:
         return json_null();
     default:
-        return json_pack("{sb}", attempt->request.op == OP_RELEASE ? "released" : "invalidated",
+        return json_pack("{sb}", claim->request.op == OP_RELEASE ? "released" : "invalidated",
                          verdict != VERDICT_UNTOUCHED);
     }
 }
 
-void pending_answer(const struct pending *pending)
+void claims_answer(const struct claim_call *claim)
 {
-    struct outcome *outcome = &pending->call->outcome;
-    enum verdict verdict = pending->ticket.attempt.decision.verdict;
+    struct outcome *outcome = &claim->call->outcome;
+    enum verdict verdict = claim->decision.verdict;
     if (verdict_problem(verdict)) {
         outcome_fail(outcome, verdict_problem(verdict));
-        if (verdict == VERDICT_OUTCOME_UNKNOWN &&
-            claim_has_failed(&pending->ticket.attempt.decision.entry))
+        if (verdict == VERDICT_OUTCOME_UNKNOWN && claim_has_failed(&claim->decision.entry))
             outcome_explain(
                 outcome, &problem_outcome_unknown,
                 "The holder reported that its work failed, perhaps after it took effect. "
                 "Find out whether it did, then resolve the entry.");
-        outcome->details = details_of(&pending->ticket.attempt);
+        outcome->details = details_of(claim);
         return;
     }
     outcome_succeed(outcome, verdict == VERDICT_STORED || verdict == VERDICT_CLAIMED ? 201 : 200,
-                    data_of(pending));
+                    data_of(claim));
     outcome->replayed = verdict == VERDICT_REPLAY;
 }
 
-size_t pending_shown_size(const struct pending *pending)
+size_t answer_shown_size(const struct claim_call *claim)
 {
-    const struct attempt *attempt = &pending->ticket.attempt;
-    enum verdict verdict = attempt->decision.verdict;
+    enum verdict verdict = claim->decision.verdict;
     bool shows = verdict == VERDICT_STORED || claim_shows_stored_payload(verdict);
-    return shows ? attempt_payload(attempt).size : 0;
+    return shows ? claim_call_payload(claim).size : 0;
 }

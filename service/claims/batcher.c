@@ -2,6 +2,7 @@
 
 #include "base/instant.h"
 #include "base/metrics.h"
+#include "claims/replays.h"
 
 #include <sys/param.h>
 
@@ -15,98 +16,106 @@ enum {
     POLL_LATEST_MS = 200,
 };
 
-static struct ticket *ticket_of(struct attempt *attempt)
+static struct lane *lane_of(const struct claim_call *claim)
 {
-    return (struct ticket *)((char *)attempt - offsetof(struct ticket, attempt));
+    return claim->service->lanes[LANE_CLAIMS];
 }
 
-static struct lane *lane_of(const struct ticket *ticket)
+/* A holder that repeats its put is not getting a replay. */
+static void count(const struct claim_call *claim)
 {
-    return ticket->service->lanes[LANE_CLAIMS];
+    const struct decision *decision = &claim->decision;
+    bool is_holders = claim->request.op == OP_PUT && claim->request.token.present;
+    if (!claim->tenant)
+        return;
+    if (decision->verdict == VERDICT_REPLAY && !is_holders)
+        replays_count(claim->service->replays, &claim->key, decision->entry.fence, decision->now);
+    if (decision->verdict == VERDICT_CLAIMED && decision->writes && decision->entry.attempt > 1)
+        metrics_record(METRIC_SECOND_ATTEMPTS, NULL, NULL, 1);
 }
 
-/* Passes on an attempt that needs nothing more from this round. */
-static void conclude(struct ticket *ticket)
+/* Passes on a call that needs nothing more from this round. */
+static void conclude(struct claim_call *claim)
 {
-    struct lane *lane = lane_of(ticket);
-    enum verdict verdict = ticket->attempt.decision.verdict;
-    int64_t waited = ticket->wait_ms ? monotonic_ms() - ticket->submitted_at : 0;
+    struct lane *lane = lane_of(claim);
+    enum verdict verdict = claim->decision.verdict;
+    int64_t waited = claim->wait_ms ? monotonic_ms() - claim->submitted_at : 0;
     if (verdict == VERDICT_UNDECIDED) {
-        lane_defer(lane, &ticket->job, 0);
-    } else if (verdict == VERDICT_IN_PROGRESS && waited < ticket->wait_ms) {
+        lane_defer(lane, &claim->job, 0);
+    } else if (verdict == VERDICT_IN_PROGRESS && waited < claim->wait_ms) {
         int64_t pause = MIN(MAX(waited / 8, POLL_SOONEST_MS), POLL_LATEST_MS);
-        lane_defer(lane, &ticket->job, MIN(pause, ticket->wait_ms - waited));
+        lane_defer(lane, &claim->job, MIN(pause, claim->wait_ms - waited));
     } else {
-        ticket->done(ticket);
+        count(claim);
+        claim->done(claim);
     }
 }
 
 /* The calls of a batch that failed go alone, so that only the culprit suffers. */
-static void conclude_write(struct ticket *ticket, enum db_failure failure, size_t shared_by)
+static void conclude_write(struct claim_call *claim, enum db_failure failure, size_t shared_by)
 {
-    if (failure == DB_CONTENDED && !ticket->contended_at)
-        ticket->contended_at = monotonic_ms();
+    if (failure == DB_CONTENDED && !claim->contended_at)
+        claim->contended_at = monotonic_ms();
     bool is_suspect = shared_by > 1 && (failure == DB_CONTENDED || failure == DB_REFUSED);
-    bool is_patient = failure == DB_CONTENDED && monotonic_ms() - ticket->contended_at <
-                                                     ticket->service->settings->database_timeout_ms;
-    ticket->job.shares = !is_suspect && !is_patient;
-    if (ticket->job.shares)
-        conclude(ticket);
+    bool is_patient = failure == DB_CONTENDED && monotonic_ms() - claim->contended_at <
+                                                     claim->service->settings->database_timeout_ms;
+    claim->job.shares = !is_suspect && !is_patient;
+    if (claim->job.shares)
+        conclude(claim);
     else
-        lane_defer(lane_of(ticket), &ticket->job, is_suspect ? 0 : LOCK_WAIT_MS);
+        lane_defer(lane_of(claim), &claim->job, is_suspect ? 0 : LOCK_WAIT_MS);
 }
 
 /* What this worker last read: while keys keep being new, it writes without reading. */
 static _Thread_local struct reading last;
 
 struct writes {
-    struct attempt *attempts[ATTEMPTS_LIMIT];
+    struct claim_call *claims[ENVELOPE_BATCH_LIMIT];
     size_t count;
     size_t size;
 };
 
-static void report_decision(struct attempt *attempt)
+static void report_decision(struct claim_call *claim)
 {
-    struct ticket *ticket = ticket_of(attempt);
-    if (ticket->on_decision)
-        ticket->on_decision(ticket);
+    if (claim->on_decision)
+        claim->on_decision(claim);
 }
 
 /* Decides the first jobs, and returns the rest. */
 static struct job *decide_some(struct job *jobs, struct db *db, struct vault *vault,
                                struct writes *writes)
 {
-    struct attempt *attempts[READS_LIMIT];
+    struct claim_call *claims[READS_LIMIT];
     size_t count = 0;
     while (jobs && count < READS_LIMIT) {
-        struct ticket *ticket = (struct ticket *)jobs;
+        struct claim_call *claim = (struct claim_call *)jobs;
         jobs = jobs->next;
         /* A key must not go to a waiter who has left: nobody would do its work. */
-        if (ticket->attempt.decision.verdict == VERDICT_IN_PROGRESS && ticket->abandoned(ticket))
-            ticket->done(ticket);
+        if (claim->decision.verdict == VERDICT_IN_PROGRESS && claim->abandoned(claim))
+            claim->done(claim);
         else
-            attempts[count++] = &ticket->attempt;
+            claims[count++] = claim;
     }
     size_t assumed = 0;
-    while (assumed < count && envelope_assume_new(&last, attempts[assumed]))
+    while (assumed < count && envelope_assume_new(&last, claims[assumed]))
         assumed++;
     if (assumed < count) {
         enum novelty before = last.keys;
-        last = envelope_read(db, vault, attempts, count, report_decision);
+        last = envelope_read(db, vault, claims, count, report_decision);
         if (last.keys == KEYS_UNTRIED)
             last.keys = before;
     } else {
         for (size_t i = 0; i < count; i++)
-            report_decision(attempts[i]);
+            report_decision(claims[i]);
     }
 
     for (size_t i = 0; i < count; i++) {
-        struct ticket *ticket = ticket_of(attempts[i]);
-        if (attempts[i]->decision.writes) {
-            writes->attempts[writes->count++] = attempts[i];
-            writes->size += attempt_payload(attempts[i]).size;
+        struct claim_call *claim = claims[i];
+        if (claims[i]->decision.writes) {
+            writes->claims[writes->count++] = claims[i];
+            writes->size += claim_call_payload(claims[i]).size;
         } else {
-            conclude(ticket);
+            conclude(claim);
         }
     }
     return jobs;
@@ -114,20 +123,20 @@ static struct job *decide_some(struct job *jobs, struct db *db, struct vault *va
 
 static void commit(struct db *db, struct vault *vault, struct writes *writes)
 {
-    db_begin(db, ticket_of(writes->attempts[0])->job.shares ? LOCK_WAIT_MS : ALONE_LOCK_WAIT_MS);
-    envelope_write(db, vault, writes->attempts, writes->count);
+    db_begin(db, writes->claims[0]->job.shares ? LOCK_WAIT_MS : ALONE_LOCK_WAIT_MS);
+    envelope_write(db, vault, writes->claims, writes->count);
     if (!db_failure(db))
         metrics_record(METRIC_COMMIT_SIZE, NULL, NULL, (double)writes->count);
     for (size_t i = 0; i < writes->count; i++)
-        if (!writes->attempts[i]->decision.writes)
+        if (!writes->claims[i]->decision.writes)
             last.keys = KEYS_USED;
     for (size_t i = 0; i < writes->count; i++)
-        conclude_write(ticket_of(writes->attempts[i]), db_failure(db), writes->count);
+        conclude_write(writes->claims[i], db_failure(db), writes->count);
 }
 
 static void run_batch(struct job *jobs, struct db *db)
 {
-    const struct service *service = ((struct ticket *)jobs)->service;
+    const struct service *service = ((struct claim_call *)jobs)->service;
     struct writes writes = {.count = 0};
     do
         jobs = decide_some(jobs, db, service->vault, &writes);
@@ -140,39 +149,39 @@ static void run_batch(struct job *jobs, struct db *db)
         commit(db, service->vault, &writes);
 }
 
-static void prepare(struct service *service, struct ticket *ticket)
+static void prepare(struct service *service, struct claim_call *claim)
 {
-    ticket->job = (struct job){run_batch, ticket->job.owner, .shares = true};
-    ticket->attempt.decision = (struct decision){VERDICT_UNDECIDED};
-    ticket->service = service;
-    ticket->submitted_at = ticket->wait_ms ? monotonic_ms() : 0;
-    ticket->contended_at = 0;
+    claim->job = (struct job){run_batch, claim->job.owner, .shares = true};
+    claim->decision = (struct decision){VERDICT_UNDECIDED};
+    claim->service = service;
+    claim->submitted_at = claim->wait_ms ? monotonic_ms() : 0;
+    claim->contended_at = 0;
 }
 
-void batcher_defer(struct service *service, struct ticket *ticket, int64_t delay_ms)
+void batcher_defer(struct service *service, struct claim_call *claim, int64_t delay_ms)
 {
-    prepare(service, ticket);
-    lane_defer(lane_of(ticket), &ticket->job, delay_ms);
+    prepare(service, claim);
+    lane_defer(lane_of(claim), &claim->job, delay_ms);
 }
 
-bool batcher_withdraw(struct ticket *ticket)
+bool batcher_withdraw(struct claim_call *claim)
 {
-    return lane_withdraw(lane_of(ticket), &ticket->job);
+    return lane_withdraw(lane_of(claim), &claim->job);
 }
 
-void batcher_submit_all(struct service *service, struct ticket **tickets, size_t count)
+void batcher_submit_all(struct service *service, struct claim_call **claims, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        prepare(service, tickets[i]);
-        tickets[i]->job.next = i + 1 < count ? &tickets[i + 1]->job : NULL;
+        prepare(service, claims[i]);
+        claims[i]->job.next = i + 1 < count ? &claims[i + 1]->job : NULL;
     }
-    struct job *jobs = &tickets[0]->job;
+    struct job *jobs = &claims[0]->job;
     if (lane_submit_all(service->lanes[LANE_CLAIMS], jobs))
         return;
     for (struct job *next; jobs; jobs = next) {
-        struct ticket *ticket = (struct ticket *)jobs;
+        struct claim_call *claim = (struct claim_call *)jobs;
         next = jobs->next;
-        ticket->attempt.decision.verdict = VERDICT_UNAVAILABLE;
-        ticket->done(ticket);
+        claim->decision.verdict = VERDICT_UNAVAILABLE;
+        claim->done(claim);
     }
 }

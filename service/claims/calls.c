@@ -1,11 +1,12 @@
 #include "claims/calls.h"
 
 #include "base/encoding.h"
+#include "base/log.h"
 #include "base/metrics.h"
 #include "base/text.h"
 #include "call/owner.h"
+#include "claims/answer.h"
 #include "claims/fingerprint.h"
-#include "claims/pending.h"
 #include "claims/round.h"
 #include "claims/view.h"
 
@@ -13,42 +14,71 @@ enum {
     TOKEN_RANDOM_BYTES = 18,
 };
 
-static void discard(struct pending *pending)
+static void discard(struct claim_call *claim)
 {
-    struct call *call = pending->call;
-    attempt_free(&pending->ticket.attempt);
-    buffer_free(&pending->token);
-    buffer_free(&pending->payload);
-    buffer_free(&pending->error);
-    free(pending);
+    struct call *call = claim->call;
+    claim_call_free(claim);
+    buffer_free(&claim->token);
+    buffer_free(&claim->payload);
+    buffer_free(&claim->error);
+    free(claim);
     call_finish(call);
 }
 
-void pending_finish(struct pending *pending)
+/* A batch has one line in the log, so a call in it that someone may look for gets its own. */
+static void log_batched(const struct call *call, const struct claim_call *claim)
 {
-    const struct attempt *attempt = &pending->ticket.attempt;
-    struct audit *audit = &pending->call->exchange->audit;
-    const char *event = verdict_event(attempt->decision.verdict);
-    pending_answer(pending);
+    auto_buffer line = {0};
+    log_begin(&line);
+    log_text(&line, "request_id", call->exchange->request_id);
+    log_text(&line, "call", call->method->name);
+    log_integer(&line, "status", call->outcome.status);
+    log_text(&line, "tenant", call->exchange->principal.tenant);
+    log_text(&line, "error", call->outcome.problem ? call->outcome.problem->code : NULL);
+    if (claim) {
+        log_text(&line, "trace_id", claim->given.trace_id.data);
+        log_text(&line, "entry_id", view_entry_id(&claim->key).text);
+        log_text(&line, "event", verdict_event(claim->decision.verdict));
+        log_integer(&line, "attempt", claim->decision.entry.attempt);
+    }
+    log_end(&line);
+    log_flush(&line);
+}
+
+static bool is_plain(const struct decision *decision)
+{
+    return decision->verdict == VERDICT_REPLAY || decision->verdict == VERDICT_STORED ||
+           (decision->verdict == VERDICT_CLAIMED && decision->entry.attempt == 1);
+}
+
+void claims_conclude(struct call *call)
+{
+    if (call->round)
+        log_batched(call, NULL);
+}
+
+void claims_finish(struct claim_call *claim)
+{
+    struct audit *audit = &claim->call->exchange->audit;
+    const char *event = verdict_event(claim->decision.verdict);
+    claims_answer(claim);
     audit_event(audit, event);
     audit->has_entry = true;
-    memcpy(audit->entry_id, view_entry_id(&attempt->key).text, sizeof audit->entry_id);
-    metrics_record(METRIC_CLAIMS, claim_op_names[attempt->request.op], event, 1);
-    discard(pending);
+    memcpy(audit->entry_id, view_entry_id(&claim->key).text, sizeof audit->entry_id);
+    metrics_record(METRIC_CLAIMS, claim_op_names[claim->request.op], event, 1);
+    if (claim->call->round && !is_plain(&claim->decision))
+        log_batched(claim->call, claim);
+    claim->call->round = NULL;
+    discard(claim);
 }
 
-static void on_verdict(struct ticket *ticket)
+static bool is_abandoned(struct claim_call *claim)
 {
-    pending_finish((struct pending *)ticket);
-}
-
-static bool is_abandoned(struct ticket *ticket)
-{
-    return call_is_abandoned(((struct pending *)ticket)->call);
+    return call_is_abandoned(claim->call);
 }
 
 /* The key takes part in each hash, so a dump does not show which calls had the same arguments. */
-static bool take_fingerprint(struct call *call, struct attempt *attempt)
+static bool take_fingerprint(struct call *call, struct claim_call *claim)
 {
     const struct service *service = call_service(call);
     struct bytes opaque = json_get_bytes(call->args, "requestFingerprint");
@@ -61,22 +91,22 @@ static bool take_fingerprint(struct call *call, struct attempt *attempt)
         return false;
     }
     if (args || opaque.data)
-        attempt->request.fingerprint = (struct optional_digest){
-            true, VAULT_HASH(service->vault, args ? "args" : "fingerprint", BYTES_OF(attempt->key),
+        claim->request.fingerprint = (struct optional_digest){
+            true, VAULT_HASH(service->vault, args ? "args" : "fingerprint", BYTES_OF(claim->key),
                              args ? buffer_bytes(&text) : opaque)};
     return true;
 }
 
-static bool take_payload(struct pending *pending)
+static bool take_payload(struct claim_call *claim)
 {
-    struct call *call = pending->call;
-    struct claim_request *request = &pending->ticket.attempt.request;
+    struct call *call = claim->call;
+    struct claim_request *request = &claim->request;
     const char *name = request->op == OP_PUT || request->op == OP_RESOLVE ? "result" : "checkpoint";
     const json_t *value = json_object_get(call->args, name);
     /* An omitted result is stored as null, which a replica of format 1 can replay. */
     if (value || request->omits_result)
-        json_write(&pending->payload, value);
-    request->payload = buffer_bytes(&pending->payload);
+        json_write(&claim->payload, value);
+    request->payload = buffer_bytes(&claim->payload);
     int64_t limit = call_service(call)->settings->max_result_bytes;
     if (request->payload.size <= (size_t)limit || request->omits_result)
         return true;
@@ -87,61 +117,68 @@ static bool take_payload(struct pending *pending)
 }
 
 /* A resolve is final, so a slip in it must not leave every retry without an answer. */
-static bool check_resolved_result(struct call *call, const struct attempt *attempt)
+static bool check_resolved_result(struct call *call, const struct claim_call *claim)
 {
     const struct service *service = call_service(call);
-    const struct claim_request *request = &attempt->request;
+    const struct claim_request *request = &claim->request;
     if (request->op != OP_RESOLVE || !request->payload.data || request->omits_result ||
         !service->check_result)
         return true;
     const char *fault =
-        service->check_result(service, attempt->tenant, attempt->given.method, request->payload);
+        service->check_result(service, claim->tenant, claim->given.method, request->payload);
     if (!fault)
         return true;
     outcome_refuse_field(&call->outcome, "result", "invalid_type", fault);
     return false;
 }
 
-static void take_token(struct pending *pending)
+static void take_token(struct claim_call *claim)
 {
-    struct attempt *attempt = &pending->ticket.attempt;
-    struct bytes given = json_get_bytes(pending->call->args, "claimToken");
+    struct bytes given = json_get_bytes(claim->call->args, "claimToken");
     if (given.data)
-        buffer_add(&pending->token, given);
-    else if (attempt->request.op == OP_CLAIM)
-        random_text(&pending->token, TOKEN_RANDOM_BYTES);
-    if (pending->token.data)
-        attempt->request.token = (struct optional_digest){
-            true, VAULT_HASH(call_service(pending->call)->vault, "claim-token",
-                             BYTES_OF(attempt->key), buffer_bytes(&pending->token))};
+        buffer_add(&claim->token, given);
+    else if (claim->request.op == OP_CLAIM)
+        random_text(&claim->token, TOKEN_RANDOM_BYTES);
+    if (claim->token.data)
+        claim->request.token = (struct optional_digest){
+            true, VAULT_HASH(call_service(claim->call)->vault, "claim-token", BYTES_OF(claim->key),
+                             buffer_bytes(&claim->token))};
 }
 
-static void take_names(struct call *call, struct attempt *attempt)
+static void take_trace(struct claim_call *claim)
+{
+    const struct call *call = claim->call;
+    if (trace_read(json_get_text(call->args, "traceparent"), &claim->trace) ||
+        trace_read(call->exchange->headers[HEADER_TRACEPARENT], &claim->trace))
+        claim->given.trace_id = bytes_from(claim->trace.text);
+}
+
+static void take_names(struct call *call, struct claim_call *claim)
 {
     const struct principal *principal = &call->exchange->principal;
     const json_t *args = call->args;
-    struct label *given = &attempt->given;
+    struct label *given = &claim->given;
     given->method = json_get_bytes(args, "method");
     given->key = json_get_bytes(args, "key");
     given->actor = *principal->actor ? bytes_from(principal->actor)
                    : call->actor     ? bytes_from(call->actor)
                                      : json_get_bytes(args, "actorId");
-    attempt_identify(attempt, call_service(call)->vault, principal->tenant, &call->account);
+    claim_call_identify(claim, call_service(call)->vault, principal->tenant, &call->account);
 }
 
 /* Text that is no version stays 0, which an entry has only by a chance of one in 2^64. */
-static void take_resolve(struct call *call, struct attempt *attempt)
+static void take_resolve(struct call *call, struct claim_call *claim)
 {
     const struct principal *principal = &call->exchange->principal;
-    struct claim_request *request = &attempt->request;
+    struct claim_request *request = &claim->request;
     struct bytes version = json_get_bytes(call->args, "version");
     view_read_version(version, &request->version);
-    attempt->given.resolver_id = bytes_from(principal->token_id);
-    attempt->given.resolver_name = bytes_from(principal->name);
-    attempt->given.reason = json_get_bytes(call->args, "reason");
+    claim->given.resolver_id = bytes_from(principal->token_id);
+    claim->given.resolver_name = bytes_from(principal->name);
+    claim->given.reason = json_get_bytes(call->args, "reason");
     request->resolve =
-        VAULT_HASH(call_service(call)->vault, "resolve", BYTES_OF(attempt->key), version,
-                   BYTES_OF(request->omits_result), request->payload, attempt->given.reason);
+        VAULT_HASH(call_service(call)->vault, "resolve", BYTES_OF(claim->key), version,
+                   BYTES_OF(request->omits_result), request->payload, claim->given.reason);
 }
 
 /* Its caller has asked for such a key, but it is usually a bug that makes every job after the first
@@ -154,10 +191,10 @@ static void count_unstable_key(struct bytes key)
 }
 
 /* Only the members that the op's form has can be there, so the rest are not looked for. */
-static void take_options(struct call *call, struct attempt *attempt)
+static void take_options(struct call *call, struct claim_call *claim)
 {
     const json_t *args = call->args;
-    struct claim_request *request = &attempt->request;
+    struct claim_request *request = &claim->request;
     request->op = (enum claim_op)call->method->op;
     if (request->op == OP_GET)
         return;
@@ -170,42 +207,41 @@ static void take_options(struct call *call, struct attempt *attempt)
     request->hold = !json_text_is(json_object_get(args, "onLapse"), "retry");
     request->fence = json_get_integer(args, "fence", 0);
     request->keeps_checkpoint = json_get_flag(args, "keepCheckpoint");
-    attempt->given.holder = json_get_bytes(args, "holder");
+    claim->given.holder = json_get_bytes(args, "holder");
 }
 
 void claims_start(struct call *call)
 {
-    struct pending *pending = memory_zeroed(1, sizeof *pending);
-    struct ticket *ticket = &pending->ticket;
-    struct attempt *attempt = &ticket->attempt;
-    pending->call = call;
-    ticket->job.owner = call_owner(call);
-    take_names(call, attempt);
-    take_options(call, attempt);
-    take_token(pending);
-    if (!take_fingerprint(call, attempt) || !take_payload(pending) ||
-        !check_resolved_result(call, attempt)) {
-        discard(pending);
+    struct claim_call *claim = memory_zeroed(1, sizeof *claim);
+    claim->call = call;
+    claim->job.owner = call_owner(call);
+    take_names(call, claim);
+    take_options(call, claim);
+    take_token(claim);
+    take_trace(claim);
+    if (!take_fingerprint(call, claim) || !take_payload(claim) ||
+        !check_resolved_result(call, claim)) {
+        discard(claim);
         return;
     }
-    enum claim_op op = attempt->request.op;
+    enum claim_op op = claim->request.op;
     if (op == OP_RESOLVE)
-        take_resolve(call, attempt);
+        take_resolve(call, claim);
     if (op == OP_FAIL) {
-        text_add_line(&pending->error, json_get_bytes(call->args, "error"), LABEL_ERROR_LIMIT);
-        attempt->given.error = buffer_bytes(&pending->error);
+        text_add_line(&claim->error, json_get_bytes(call->args, "error"), LABEL_ERROR_LIMIT);
+        claim->given.error = buffer_bytes(&claim->error);
     }
     if ((op == OP_CLAIM || op == OP_PUT) && json_is_false(json_object_get(call->args, "guardKey")))
-        count_unstable_key(attempt->given.key);
-    ticket->wait_ms = json_get_integer(call->args, "waitMs", 0);
+        count_unstable_key(claim->given.key);
+    claim->wait_ms = json_get_integer(call->args, "waitMs", 0);
     /* A claim may wait for half a minute, and needs none of its args meanwhile. They are also
      * cheapest to free on the thread that parsed them. */
     json_object_del(call->args, "args");
     if (call->round) {
-        claim_round_add(call->round, pending);
+        claim_round_add(call->round, claim);
         return;
     }
-    ticket->abandoned = is_abandoned;
-    ticket->done = on_verdict;
-    batcher_submit_all(call_service(call), &ticket, 1);
+    claim->abandoned = is_abandoned;
+    claim->done = claims_finish;
+    batcher_submit_all(call_service(call), &claim, 1);
 }

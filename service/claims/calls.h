@@ -7,6 +7,9 @@
 
 void claims_start(struct call *call);
 
+/* For a call of a batch that its checks have refused. */
+void claims_conclude(struct call *call);
+
 /* The data of an answer, which may be one verbatim text, as an object in which only the result is
  * verbatim. The result is not parsed, so its depth does not matter. Returns a new reference. */
 json_t *claims_as_object(json_t *data);

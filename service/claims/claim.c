@@ -2,8 +2,8 @@
 
 #include <sys/param.h>
 
-const char *const claim_state_names[] = {"in_progress", "lapsed", "outcome_unknown",
-                                         "completed",   "absent", NULL};
+const char *const claim_state_names[] = {
+    "in_progress", "lapsed", "outcome_unknown", "completed", "absent", "reopened", NULL};
 
 struct situation {
     const struct claim_request *request;
@@ -19,6 +19,11 @@ struct situation {
 bool claim_is_held_on_lapse(const struct claim_entry *entry)
 {
     return entry->state == ENTRY_CLAIMED_HOLD || entry->state == ENTRY_REOPENED_HOLD;
+}
+
+bool claim_is_reopened(const struct claim_entry *entry)
+{
+    return entry->state == ENTRY_REOPENED || entry->state == ENTRY_REOPENED_HOLD;
 }
 
 bool claim_has_failed(const struct claim_entry *entry)
@@ -78,8 +83,7 @@ static struct decision lease(const struct situation *at, enum verdict verdict,
 {
     if (at->request->lease_ms)
         entry.lease_ms = at->request->lease_ms;
-    entry.state_at =
-        at->request->ends_lease || entry.has_failed ? at->now : at->now + entry.lease_ms;
+    entry.state_at = entry.has_failed ? at->now : at->now + entry.lease_ms;
     entry.expires_at =
         entry.state == ENTRY_CLAIMED_HOLD ? INT64_MAX : entry.state_at + entry.ttl_ms;
     return change(at, verdict, entry);
@@ -239,7 +243,7 @@ static struct situation situation_of(struct claim_entry stored, const struct cla
     at.next_fence = now_us > stored.fence ? now_us : stored.fence + 1;
     at.state = claim_state_of(&at.entry, at.now);
     at.claimed = at.state != STATE_COMPLETED && at.state != STATE_ABSENT;
-    at.reopened = at.entry.state == ENTRY_REOPENED || at.entry.state == ENTRY_REOPENED_HOLD;
+    at.reopened = claim_is_reopened(&at.entry);
     at.own_token = request->token.present && is_same(&at.entry.claim, &request->token);
     return at;
 }

@@ -47,6 +47,7 @@ enum claim_state {
     STATE_OUTCOME_UNKNOWN,
     STATE_COMPLETED,
     STATE_ABSENT,
+    STATE_REOPENED, /* Only in lists. To a call on its key such an entry is absent. */
 };
 
 struct optional_digest {
@@ -67,6 +68,8 @@ struct claim_entry {
     int64_t expires_at;
     bool has_payload;
     bool has_failed; /* Its holder said so. It counts only while the entry is claimed. */
+    int64_t replays; /* These two are only read: replays.h writes them. */
+    int64_t replayed_at;
     struct optional_digest fingerprint;
     struct optional_digest claim;
     struct optional_digest resolve; /* Of the last one that applied. */
@@ -84,7 +87,6 @@ struct claim_request {
     struct bytes payload; /* The result or checkpoint, borrowed. A resolve without is "not done". */
     bool omits_result;
     bool keeps_checkpoint;
-    bool ends_lease; /* For a heartbeat: the claim lapses now. */
     bool needs_new_fence;
 
     /* For a resolve: the version that was looked at, and a hash of all that it says. */
@@ -145,5 +147,6 @@ extern const char *const claim_state_names[];
 /* Whether the lease ended by its holder's report, and not by running out. */
 bool claim_has_failed(const struct claim_entry *entry);
 
+bool claim_is_reopened(const struct claim_entry *entry);
 bool claim_is_held_on_lapse(const struct claim_entry *entry);
 bool claim_shows_stored_payload(enum verdict verdict);

@@ -1,5 +1,7 @@
 #include "claims/entry_row.h"
 
+#include "claims/history.h"
+
 static struct bytes digest_bytes(const struct optional_digest *digest)
 {
     return digest->present ? BYTES_OF(digest->value) : NO_BYTES;
@@ -16,13 +18,15 @@ struct claim_entry entry_row_read(const struct rows *rows, size_t row)
 {
     struct claim_entry entry = {
         .state = (enum entry_state)rows_integer(rows, row, ENTRY_ROW_STATE),
-        .version = rows_integer(rows, row, ENTRY_ROW_STAMP),
+        .version = rows_integer(rows, row, ENTRY_ROW_VERSION),
         .fence = rows_integer(rows, row, ENTRY_ROW_FENCE),
         .attempt = rows_integer(rows, row, ENTRY_ROW_ATTEMPT),
         .ttl_ms = rows_integer(rows, row, ENTRY_ROW_TTL_MS),
         .lease_ms = rows_integer(rows, row, ENTRY_ROW_LEASE_MS),
         .state_at = rows_integer(rows, row, ENTRY_ROW_STATE_AT),
         .expires_at = rows_integer(rows, row, ENTRY_ROW_EXPIRES_AT),
+        .replays = rows_integer(rows, row, ENTRY_ROW_REPLAYS),
+        .replayed_at = rows_integer(rows, row, ENTRY_ROW_REPLAYED_AT),
         .has_payload = rows_bytes(rows, row, ENTRY_ROW_CELL).data != NULL,
         .fingerprint = read_digest(rows, row, ENTRY_ROW_FINGERPRINT),
         .claim = read_digest(rows, row, ENTRY_ROW_CLAIM),
@@ -58,18 +62,21 @@ void entry_row_seal_payload(struct vault *vault, struct bytes key, struct bytes 
                out);
 }
 
-static void fill_label(struct new_row *row, struct vault *vault, const struct attempt *attempt)
+static void fill_label(struct new_row *row, struct vault *vault, const struct claim_call *claim)
 {
-    const struct label label = attempt_label(attempt);
-    const struct cell_place place = cell_place_of_label(BYTES_OF(attempt->key));
+    struct label label = claim_call_label(claim);
+    auto_buffer history = {0};
+    claim_history_add(&history, claim);
+    label.history = history.size ? buffer_bytes(&history) : label.history;
+    const struct cell_place place = cell_place_of_label(BYTES_OF(claim->key));
     label_write(&row->label_text, &label);
     vault_seal(vault, &place, buffer_bytes(&row->label_text), &row->label_cell);
-    bool same_tenant = row->tenant && !strcmp(row->tenant, attempt->tenant);
+    bool same_tenant = row->tenant && !strcmp(row->tenant, claim->tenant);
     if (!same_tenant)
-        row->tenant_hash = label_hash_tenant(vault, attempt->tenant);
+        row->tenant_hash = label_hash_tenant(vault, claim->tenant);
     if (!same_tenant || !bytes_equal(row->method, label.method))
-        row->method_hash = label_hash_method(vault, attempt->tenant, label.method);
-    row->tenant = attempt->tenant;
+        row->method_hash = label_hash_method(vault, claim->tenant, label.method);
+    row->tenant = claim->tenant;
     row->method = label.method;
 }
 
@@ -80,26 +87,26 @@ static int64_t stored_lease(const struct claim_entry *entry)
     return claim_has_failed(entry) ? -entry->lease_ms : entry->lease_ms;
 }
 
-void new_row_fill(struct new_row *row, struct vault *vault, struct attempt *attempt)
+void new_row_fill(struct new_row *row, struct vault *vault, struct claim_call *claim)
 {
-    struct claim_entry *entry = &attempt->decision.entry;
-    struct bytes payload = attempt_payload(attempt);
+    struct claim_entry *entry = &claim->decision.entry;
+    struct bytes payload = claim_call_payload(claim);
     buffer_truncate(&row->cell, 0);
     buffer_truncate(&row->label_text, 0);
     buffer_truncate(&row->label_cell, 0);
     if (payload.data)
-        entry_row_seal_payload(vault, BYTES_OF(attempt->key), digest_bytes(&entry->fingerprint),
+        entry_row_seal_payload(vault, BYTES_OF(claim->key), digest_bytes(&entry->fingerprint),
                                payload, &row->cell);
     /* A row that only remembers a fence is nobody's. */
-    bool has_account = entry->attempt && attempt->has_account;
-    bool has_label = has_account && attempt->tenant;
+    bool has_account = entry->attempt && claim->has_account;
+    bool has_label = has_account && claim->tenant;
     if (has_label)
-        fill_label(row, vault, attempt);
+        fill_label(row, vault, claim);
     random_fill(&entry->version, sizeof entry->version);
 
     struct param *values = row->values;
-    values[ENVELOPE_ROW_KEY] = param_bytes(BYTES_OF(attempt->key));
-    values[ENVELOPE_ROW_STAMP] = param_integer(entry->version);
+    values[ENVELOPE_ROW_KEY] = param_bytes(BYTES_OF(claim->key));
+    values[ENVELOPE_ROW_VERSION] = param_integer(entry->version);
     values[ENVELOPE_ROW_FENCE] = param_integer(entry->fence);
     values[ENVELOPE_ROW_TTL_MS] = param_integer(entry->ttl_ms);
     values[ENVELOPE_ROW_LEASE_MS] = param_integer(stored_lease(entry));
@@ -112,10 +119,12 @@ void new_row_fill(struct new_row *row, struct vault *vault, struct attempt *atte
     values[ENVELOPE_ROW_ATTEMPT] = param_integer_or_null(entry->attempt > 1, entry->attempt);
     values[ENVELOPE_ROW_RESOLVE] = param_bytes(digest_bytes(&entry->resolve));
     values[ENVELOPE_ROW_LABEL] = param_bytes(has_label ? buffer_bytes(&row->label_cell) : NO_BYTES);
-    values[ENVELOPE_ROW_ACCOUNT] = param_uuid(has_account ? &attempt->account : NULL);
+    values[ENVELOPE_ROW_ACCOUNT] = param_uuid(has_account ? &claim->account : NULL);
     values[ENVELOPE_ROW_TENANT] = param_uuid(has_label ? &row->tenant_hash : NULL);
     values[ENVELOPE_ROW_METHOD] = param_integer_or_null(has_label, row->method_hash);
-    values[ENVELOPE_ROW_COLUMNS] = param_integer_or_null(attempt->has_row, attempt->stored.version);
+    values[ENVELOPE_ROW_NAME] = param_integer_or_null(
+        has_label, has_label ? label_hash_key(vault, claim->tenant, claim->given.key) : 0);
+    values[ENVELOPE_ROW_COLUMNS] = param_integer_or_null(claim->has_row, claim->stored.version);
 }
 
 void new_row_free(struct new_row *row)

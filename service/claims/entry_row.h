@@ -15,22 +15,22 @@ bool entry_row_open_label(struct vault *vault, const struct rows *rows, size_t r
 void entry_row_seal_payload(struct vault *vault, struct bytes key, struct bytes fingerprint,
                             struct bytes payload, struct buffer *out);
 
-/* What a decided attempt writes. One of these can serve many attempts in turn. Zero-initialised is
+/* What a decided call writes. One of these can serve many calls in turn. Zero-initialised is
  * empty. */
 struct new_row {
-    /* The columns `envelope_row`, and then the stamp of the row that is replaced, or NULL. */
+    /* The columns `envelope_row`, and then the version of the row that is replaced, or NULL. */
     struct param values[ENVELOPE_ROW_COLUMNS + 1];
 
     struct buffer cell;
     struct buffer label_text;
     struct buffer label_cell;
-    /* Most attempts have the tenant and the method of the one before. */
+    /* Most calls have the tenant and the method of the one before. */
     const char *tenant;
     struct bytes method;
     struct uuid tenant_hash;
     int64_t method_hash;
 };
 
-/* Also gives the attempt's entry its new version. */
-void new_row_fill(struct new_row *row, struct vault *vault, struct attempt *attempt);
+/* Also gives the call's entry its new version. */
+void new_row_fill(struct new_row *row, struct vault *vault, struct claim_call *claim);
 void new_row_free(struct new_row *row);

@@ -9,64 +9,11 @@ enum {
     CLOCK_TRUSTED_US = 100000,
 };
 
-void attempt_identify(struct attempt *attempt, const struct vault *vault, const char *tenant,
-                      const struct digest *account)
-{
-    attempt->key = VAULT_HASH(vault, "replay-key", BYTES_OF(*account), attempt->given.method,
-                              attempt->given.key);
-    attempt->has_account = true;
-    attempt->account = label_claims_of(account);
-    attempt->tenant = tenant;
-}
-
-void attempt_free(struct attempt *attempt)
-{
-    buffer_free(&attempt->opened);
-    buffer_free(&attempt->label_text);
-    attempt->label = (struct label){0};
-}
-
-struct bytes attempt_payload(const struct attempt *attempt)
-{
-    return attempt->decision.payload == PAYLOAD_GIVEN ? attempt->request.payload
-                                                      : buffer_bytes(&attempt->opened);
-}
-
-struct label attempt_label(const struct attempt *attempt)
-{
-    const struct decision *decision = &attempt->decision;
-    const struct label *given = &attempt->given;
-    struct label label = decision->continues ? attempt->label : (struct label){0};
-    label.method = given->method;
-    label.actor = given->actor;
-    label.key = given->key;
-    if (!decision->writes)
-        return label;
-    label.holds = decision->continues && claim_is_held_on_lapse(&attempt->stored);
-    if (decision->verdict == VERDICT_CLAIMED) {
-        label.fence = decision->entry.fence;
-        label.holder = given->holder;
-        label.error = NO_BYTES;
-        label.holds = claim_is_held_on_lapse(&decision->entry);
-    } else if (decision->verdict == VERDICT_FAILED) {
-        label.error = given->error;
-    } else if (decision->verdict == VERDICT_RESOLVED) {
-        if (label.fence == attempt->stored.fence)
-            label.fence = decision->entry.fence;
-        label.resolved_at = decision->now;
-        label.was_done = decision->entry.state == ENTRY_COMPLETED;
-        label.resolver_id = given->resolver_id;
-        label.resolver_name = given->resolver_name;
-        label.reason = given->reason;
-    }
-    return label;
-}
-
 /* Rows that start with a key. They are told apart by its first bytes, without asking libpq. */
 struct keyed_rows {
     const struct rows *rows;
     size_t count;
-    uint64_t starts[ATTEMPTS_LIMIT];
+    uint64_t starts[ENVELOPE_BATCH_LIMIT];
 };
 
 static void index_rows(struct keyed_rows *keyed, const struct rows *rows)
@@ -90,137 +37,137 @@ static size_t find_row(const struct keyed_rows *keyed, const struct digest *key)
     return row;
 }
 
-static void decide(struct attempt *attempt, struct vault *vault, const struct keyed_rows *keyed,
+static void decide(struct claim_call *claim, struct vault *vault, const struct keyed_rows *keyed,
                    int64_t now_us)
 {
     const struct rows *rows = keyed->rows;
-    size_t row = find_row(keyed, &attempt->key);
-    attempt->has_row = row < keyed->count;
-    attempt->row_names_account = rows_bytes(rows, row, ENTRY_ROW_ACCOUNT).data != NULL;
-    attempt->stored = attempt->has_row ? entry_row_read(rows, row) : (struct claim_entry){0};
-    attempt->decision = claim_decide(attempt->stored, &attempt->request, now_us);
+    size_t row = find_row(keyed, &claim->key);
+    claim->has_row = row < keyed->count;
+    claim->row_names_account = rows_bytes(rows, row, ENTRY_ROW_ACCOUNT).data != NULL;
+    claim->stored = claim->has_row ? entry_row_read(rows, row) : (struct claim_entry){0};
+    claim->decision = claim_decide(claim->stored, &claim->request, now_us);
 
-    attempt_free(attempt);
-    const struct decision *decision = &attempt->decision;
+    claim_call_free(claim);
+    const struct decision *decision = &claim->decision;
     bool needs_label = decision->writes ? decision->continues
                                         : decision->verdict == VERDICT_INSPECTED ||
                                               decision->verdict == VERDICT_OUTCOME_UNKNOWN ||
                                               decision->verdict == VERDICT_RESOLVED_BEFORE;
     /* A label that is missing or will not open must not keep a holder from finishing. */
-    if (needs_label && attempt->has_row)
-        entry_row_open_label(vault, rows, row, &attempt->label_text, &attempt->label);
+    if (needs_label && claim->has_row)
+        entry_row_open_label(vault, rows, row, &claim->label_text, &claim->label);
     if (decision->payload == PAYLOAD_STORED &&
         (decision->entry.has_payload || decision->entry.state == ENTRY_COMPLETED) &&
-        !entry_row_open_payload(vault, rows, row, &attempt->opened))
-        attempt->decision = (struct decision){VERDICT_UNSEAL_FAILED};
+        !entry_row_open_payload(vault, rows, row, &claim->opened))
+        claim->decision = (struct decision){VERDICT_UNSEAL_FAILED};
 }
 
-static void fail_all(struct attempt **attempts, size_t count)
+static void fail_all(struct claim_call **claims, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        attempts[i]->decision = (struct decision){VERDICT_UNAVAILABLE};
+        claims[i]->decision = (struct decision){VERDICT_UNAVAILABLE};
 }
 
-struct reading envelope_read(struct db *db, struct vault *vault, struct attempt **attempts,
-                             size_t count, void (*on_decision)(struct attempt *attempt))
+struct reading envelope_read(struct db *db, struct vault *vault, struct claim_call **claims,
+                             size_t count, void (*on_decision)(struct claim_call *claim))
 {
     auto_columns keys = {0};
     auto_rows rows = NULL;
     int64_t started = monotonic_us();
     if (count == 1) {
-        db_send(db, &sql_envelope_read_one, PARAMS(param_bytes(BYTES_OF(attempts[0]->key))), &rows);
+        db_send(db, &sql_envelope_read_one, PARAMS(param_bytes(BYTES_OF(claims[0]->key))), &rows);
     } else {
         for (size_t i = 0; i < count; i++)
-            columns_add(&keys, PARAMS(param_bytes(BYTES_OF(attempts[i]->key))));
+            columns_add(&keys, PARAMS(param_bytes(BYTES_OF(claims[i]->key))));
         db_send(db, &sql_envelope_read, columns_params(&keys, NO_PARAMS), &rows);
     }
     auto_rows clock = db_run(db, &sql_clock_us, NO_PARAMS);
     if (!clock) {
-        fail_all(attempts, count);
+        fail_all(claims, count);
         return (struct reading){0};
     }
     struct reading reading = {KEYS_UNTRIED, rows_scalar(clock), started, monotonic_us()};
     struct keyed_rows keyed;
     index_rows(&keyed, rows);
     for (size_t i = 0; i < count; i++) {
-        attempts[i]->read_at_us = started;
-        decide(attempts[i], vault, &keyed, reading.clock_us);
-        if (!attempts[i]->decision.continues && reading.keys != KEYS_USED)
-            reading.keys = attempts[i]->has_row ? KEYS_USED : KEYS_NEW;
+        claims[i]->read_at_us = started;
+        decide(claims[i], vault, &keyed, reading.clock_us);
+        if (!claims[i]->decision.continues && reading.keys != KEYS_USED)
+            reading.keys = claims[i]->has_row ? KEYS_USED : KEYS_NEW;
         if (on_decision)
-            on_decision(attempts[i]);
+            on_decision(claims[i]);
     }
     return reading;
 }
 
-bool envelope_assume_new(const struct reading *last, struct attempt *attempt)
+bool envelope_assume_new(const struct reading *last, struct claim_call *claim)
 {
     int64_t since = monotonic_us() - last->finished_us;
-    if (last->keys != KEYS_NEW || since > CLOCK_TRUSTED_US || attempt->read_at_us)
+    if (last->keys != KEYS_NEW || since > CLOCK_TRUSTED_US || claim->read_at_us)
         return false;
     /* Never ahead of the database's clock, and behind it by that read's length at most. */
-    attempt->decision =
-        claim_decide((struct claim_entry){0}, &attempt->request, last->clock_us + since);
-    attempt->read_at_us = last->started_us + since;
-    return attempt->decision.writes;
+    claim->decision =
+        claim_decide((struct claim_entry){0}, &claim->request, last->clock_us + since);
+    claim->read_at_us = last->started_us + since;
+    return claim->decision.writes;
 }
 
 static int compare_keys(const void *left, const void *right)
 {
-    return digest_compare(&(*(struct attempt *const *)left)->key,
-                          &(*(struct attempt *const *)right)->key);
+    return digest_compare(&(*(struct claim_call *const *)left)->key,
+                          &(*(struct claim_call *const *)right)->key);
 }
 
-static void confirm(struct attempt *attempt, bool applied)
+static void confirm(struct claim_call *claim, bool applied)
 {
     if (applied)
-        attempt->request.needs_new_fence = attempt->request.op == OP_CLAIM && !attempt->has_row &&
-                                           monotonic_us() - attempt->read_at_us >= FENCE_GRACE_US;
-    if (!applied || attempt->request.needs_new_fence)
-        attempt->decision = (struct decision){VERDICT_UNDECIDED};
+        claim->request.needs_new_fence = claim->request.op == OP_CLAIM && !claim->has_row &&
+                                         monotonic_us() - claim->read_at_us >= FENCE_GRACE_US;
+    if (!applied || claim->request.needs_new_fence)
+        claim->decision = (struct decision){VERDICT_UNDECIDED};
 }
 
-/* Of the attempts on one key only the first is written. The rest are decided again. */
-static bool repeats_key(struct attempt **sorted, size_t place)
+/* Of the calls on one key only the first is written. The rest are decided again. */
+static bool repeats_key(struct claim_call **sorted, size_t place)
 {
     return place && !compare_keys(&sorted[place - 1], &sorted[place]);
 }
 
-static bool write_one_by_one(struct db *db, struct vault *vault, struct attempt **attempts,
+static bool write_one_by_one(struct db *db, struct vault *vault, struct claim_call **claims,
                              size_t count)
 {
     CLEANUP(new_row_free) struct new_row row = {0};
-    struct rows *written[ATTEMPTS_LIMIT] = {0};
+    struct rows *written[ENVELOPE_BATCH_LIMIT] = {0};
     for (size_t i = 0; i < count; i++) {
-        if (repeats_key(attempts, i))
+        if (repeats_key(claims, i))
             continue;
-        bool has_row = attempts[i]->has_row;
-        new_row_fill(&row, vault, attempts[i]);
+        bool has_row = claims[i]->has_row;
+        new_row_fill(&row, vault, claims[i]);
         db_send(db, has_row ? &sql_envelope_update : &sql_envelope_insert,
                 (struct params){row.values, ENVELOPE_ROW_COLUMNS + (size_t)has_row}, &written[i]);
     }
     bool committed = db_commit(db);
     for (size_t i = 0; i < count; i++) {
-        confirm(attempts[i], committed && rows_count(written[i]));
+        confirm(claims[i], committed && rows_count(written[i]));
         rows_free(written[i]);
     }
     return committed;
 }
 
-static bool write_together(struct db *db, struct vault *vault, struct attempt **attempts,
+static bool write_together(struct db *db, struct vault *vault, struct claim_call **claims,
                            size_t count)
 {
     bool updates = false;
     bool inserts = false;
     for (size_t i = 0; i < count; i++)
-        *(attempts[i]->has_row ? &updates : &inserts) = true;
+        *(claims[i]->has_row ? &updates : &inserts) = true;
     const struct query *query = inserts ? &sql_envelope_write_many : &sql_envelope_update_many;
     CLEANUP(new_row_free) struct new_row row = {0};
     auto_columns arrays = {0};
     for (size_t i = 0; i < count; i++) {
-        if (repeats_key(attempts, i))
+        if (repeats_key(claims, i))
             continue;
-        new_row_fill(&row, vault, attempts[i]);
+        new_row_fill(&row, vault, claims[i]);
         columns_add(&arrays, (struct params){row.values, ENVELOPE_ROW_COLUMNS + (size_t)updates});
     }
     auto_rows written = NULL;
@@ -231,28 +178,28 @@ static bool write_together(struct db *db, struct vault *vault, struct attempt **
     struct keyed_rows keyed;
     index_rows(&keyed, written);
     for (size_t i = 0; i < count; i++)
-        confirm(attempts[i],
-                !repeats_key(attempts, i) && find_row(&keyed, &attempts[i]->key) < keyed.count);
+        confirm(claims[i],
+                !repeats_key(claims, i) && find_row(&keyed, &claims[i]->key) < keyed.count);
     return true;
 }
 
-void envelope_write(struct db *db, struct vault *vault, struct attempt **attempts, size_t count)
+void envelope_write(struct db *db, struct vault *vault, struct claim_call **claims, size_t count)
 {
     /* Every writer takes its locks in key order, so none can deadlock. */
-    qsort(attempts, count, sizeof(struct attempt *), compare_keys);
+    qsort(claims, count, sizeof(struct claim_call *), compare_keys);
     bool uses_arrays = count > 1 && !db_is_sharded(db);
-    if (!(uses_arrays ? write_together : write_one_by_one)(db, vault, attempts, count))
-        fail_all(attempts, count);
+    if (!(uses_arrays ? write_together : write_one_by_one)(db, vault, claims, count))
+        fail_all(claims, count);
 }
 
-void envelope_replace(struct db *db, struct vault *vault, struct attempt **attempts, size_t count)
+void envelope_replace(struct db *db, struct vault *vault, struct claim_call **claims, size_t count)
 {
     CLEANUP(new_row_free) struct new_row row = {0};
     auto_columns arrays = {0};
     for (size_t i = 0; i < count; i++) {
-        new_row_fill(&row, vault, attempts[i]);
+        new_row_fill(&row, vault, claims[i]);
         const struct params values = {row.values, ENVELOPE_ROW_COLUMNS};
-        if (attempts[i]->has_row)
+        if (claims[i]->has_row)
             db_send(db, &sql_envelope_remove,
                     PARAMS(row.values[ENVELOPE_ROW_KEY], row.values[ENVELOPE_ROW_COLUMNS]), NULL);
         if (db_is_sharded(db))

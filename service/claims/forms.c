@@ -13,6 +13,7 @@ enum {
     TOKEN_SHORTEST = 16,
     IGNORE_LIMIT = 100,
     REASON_LIMIT = 1024,
+    TRACEPARENT_LIMIT = 512,
     ERROR_LIMIT = 1 << 20,
 };
 
@@ -55,6 +56,9 @@ static const struct field naming[] = {
     {"guardKey", &field_boolean,
      .about =
          "Refuse a key that the guard would, such as `order-undefined`. True by default for a claim, a get, and a put without a claimToken."},
+    {"traceparent", &field_text, .max = TRACEPARENT_LIMIT,
+     .about =
+         "As the header of W3C Trace Context, in whose place it stands. One that is not valid is ignored."},
     {0},
 };
 
@@ -276,18 +280,24 @@ const struct form claims_batch_form = {
          .example = "[{'op':'get','method':'charge','actorId':'alice','key':'order-17'}]"})},
     .name = "IdempotencyBatch"};
 
-static const char *const listed_states[] = {"in_progress", "lapsed", "outcome_unknown", "completed",
-                                            NULL};
+static const char *const listed_states[] = {"in_progress", "lapsed",   "outcome_unknown",
+                                            "completed",   "reopened", NULL};
+
+static const struct field narrowing[] = {
+    {"actorId", &field_key, .max = ACTOR_LIMIT},
+    {"method", &field_key, .max = IDENTIFIER_LIMIT},
+    {0},
+};
 
 static const struct field searching[] = {
     {"state", &field_choice, .choices = listed_states,
-     .about = "Without it, the first three. `completed` needs an actorId."},
-    {"actorId", &field_key, .max = ACTOR_LIMIT},
-    {"method", &field_key, .max = IDENTIFIER_LIMIT},
+     .about = "Without it, the first three, or all with a key. `completed` needs an actorId."},
+    {"key", &field_key, .max = IDENTIFIER_LIMIT, .about = "Only this key, under any method."},
     {"limit", &field_integer, .min = 1, .max = BATCH_LIMIT, .fallback = "100",
      .about = "At most this many."},
     {"cursor", &field_text, .max = IDENTIFIER_LIMIT, .about = "The cursor of the page before."},
     {0},
 };
 
-const struct form claims_search_form = {{searching}};
+const struct form claims_search_form = {{searching, narrowing}};
+const struct form claims_summary_form = {{narrowing}};

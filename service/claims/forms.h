@@ -19,6 +19,7 @@ extern const struct form inspect_form;
 extern const struct form resolve_form;
 extern const struct form claims_batch_form;
 extern const struct form claims_search_form;
+extern const struct form claims_summary_form;
 
 /* For a call without a known op: it always fails, and lists the other issues too. */
 extern const struct form unknown_op_form;

@@ -48,12 +48,12 @@ void kept_init(struct kept *kept, const struct call *call)
     *kept = (struct kept){.wanted = call->replay_key.data && !call->dry_run};
     if (!kept->wanted)
         return;
-    kept->attempt.key = key_of(call);
-    kept->attempt.has_account = !call->method->has_no_account;
-    kept->attempt.account = label_answers_of(&call->account);
-    kept->attempt.request = (struct claim_request){
+    kept->claim.key = key_of(call);
+    kept->claim.has_account = !call->method->has_no_account;
+    kept->claim.account = label_answers_of(&call->account);
+    kept->claim.request = (struct claim_request){
         .op = OP_PUT,
-        .fingerprint = {true, fingerprint_of(call, &kept->attempt.key)},
+        .fingerprint = {true, fingerprint_of(call, &kept->claim.key)},
         .ttl_ms = call_service(call)->settings->ttl_ms,
         .payload = bytes_from(""),
     };
@@ -61,27 +61,27 @@ void kept_init(struct kept *kept, const struct call *call)
 
 void kept_free(struct kept *kept)
 {
-    attempt_free(&kept->attempt);
+    claim_call_free(&kept->claim);
     buffer_free(&kept->answer);
 }
 
 enum verdict kept_clash(const struct kept *earlier, const struct kept *later)
 {
     if (!earlier->wanted || !later->wanted ||
-        digest_compare(&earlier->attempt.key, &later->attempt.key))
+        digest_compare(&earlier->claim.key, &later->claim.key))
         return VERDICT_UNDECIDED;
-    return digest_compare(&earlier->attempt.request.fingerprint.value,
-                          &later->attempt.request.fingerprint.value)
+    return digest_compare(&earlier->claim.request.fingerprint.value,
+                          &later->claim.request.fingerprint.value)
                ? VERDICT_KEY_REUSE
                : VERDICT_IN_PROGRESS;
 }
 
 bool kept_answers(struct kept *kept, struct call *call, struct db *db)
 {
-    const struct attempt *attempt = &kept->attempt;
-    enum verdict verdict = attempt->decision.verdict;
-    if (verdict == VERDICT_REPLAY && attempt->has_account && !attempt->row_names_account) {
-        if (erasure_came_after(db, &call->account, attempt->stored.state_at))
+    const struct claim_call *claim = &kept->claim;
+    enum verdict verdict = claim->decision.verdict;
+    if (verdict == VERDICT_REPLAY && claim->has_account && !claim->row_names_account) {
+        if (erasure_came_after(db, &call->account, claim->stored.state_at))
             verdict = VERDICT_ERASED;
         if (db_failure(db))
             verdict = VERDICT_UNAVAILABLE;
@@ -92,7 +92,7 @@ bool kept_answers(struct kept *kept, struct call *call, struct db *db)
     if (verdict != VERDICT_UNAVAILABLE)
         audit_event(&call->exchange->audit, verdict_event(verdict));
     if (verdict == VERDICT_REPLAY)
-        replay(call, attempt_payload(&kept->attempt));
+        replay(call, claim_call_payload(&kept->claim));
     else
         outcome_fail(&call->outcome, verdict_problem(verdict));
     return true;
@@ -104,5 +104,5 @@ void kept_take_answer(struct kept *kept, const struct call *call)
                                     (json_int_t)call->outcome.version, "data", call->outcome.data);
     buffer_truncate(&kept->answer, 0);
     json_write(&kept->answer, answer);
-    kept->attempt.request.payload = buffer_bytes(&kept->answer);
+    kept->claim.request.payload = buffer_bytes(&kept->answer);
 }

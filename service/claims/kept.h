@@ -7,9 +7,9 @@
 #include "claims/envelope.h"
 
 struct kept {
-    struct attempt attempt; /* A put, for envelope_read and then envelope_replace. */
-    bool wanted;            /* The call has a key. Otherwise the rest means nothing. */
-    bool stored;            /* Set it once the transaction that replaced the entry has committed. */
+    struct claim_call claim; /* A put, for envelope_read and then envelope_replace. */
+    bool wanted;             /* The call has a key. Otherwise the rest means nothing. */
+    bool stored; /* Set it once the transaction that replaced the entry has committed. */
     struct buffer answer;
 };
 

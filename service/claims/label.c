@@ -13,7 +13,8 @@ struct __attribute__((packed)) label_head {
 #define TEXTS_OF(label)                                                                            \
     {                                                                                              \
         &(label)->method, &(label)->actor, &(label)->key, &(label)->holder, &(label)->resolver_id, \
-            &(label)->resolver_name, &(label)->reason, &(label)->error                             \
+            &(label)->resolver_name, &(label)->reason, &(label)->error, &(label)->trace_id,        \
+            &(label)->history                                                                      \
     }
 
 void label_write(struct buffer *out, const struct label *label)
@@ -70,12 +71,21 @@ struct uuid label_hash_tenant(const struct vault *vault, const char *tenant)
     return half_of(&hash, 0);
 }
 
-int64_t label_hash_method(const struct vault *vault, const char *tenant, struct bytes method)
+static int64_t start_of(struct digest hash)
 {
-    struct digest hash = VAULT_HASH(vault, "claim-method", bytes_from(tenant), method);
     uint64_t first;
     memcpy(&first, &hash, sizeof first);
     return (int64_t)be64toh(first);
+}
+
+int64_t label_hash_method(const struct vault *vault, const char *tenant, struct bytes method)
+{
+    return start_of(VAULT_HASH(vault, "claim-method", bytes_from(tenant), method));
+}
+
+int64_t label_hash_key(const struct vault *vault, const char *tenant, struct bytes key)
+{
+    return start_of(VAULT_HASH(vault, "claim-name", bytes_from(tenant), key));
 }
 
 struct uuid label_claims_of(const struct digest *account)

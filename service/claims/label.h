@@ -14,10 +14,11 @@ struct label {
     struct bytes actor;
     struct bytes key;
 
-    /* Of the attempt with this fence. A replica of format 1 grants others and leaves the label. */
+    /* Of the attempt with this fence, which is not the entry's if another has stored the result. */
     int64_t fence;
     bool holds;
     struct bytes holder;
+    struct bytes trace_id;
     struct bytes error; /* As its holder reported it. */
 
     /* The last resolve, if `resolved_at` is not 0. */
@@ -26,6 +27,8 @@ struct label {
     struct bytes resolver_id;
     struct bytes resolver_name;
     struct bytes reason;
+
+    struct bytes history; /* See history.h. */
 };
 
 void label_write(struct buffer *out, const struct label *label);
@@ -37,5 +40,6 @@ bool label_read(struct bytes text, struct label *out);
  * for the answers that are kept under its Idempotency-Keys. */
 struct uuid label_hash_tenant(const struct vault *vault, const char *tenant);
 int64_t label_hash_method(const struct vault *vault, const char *tenant, struct bytes method);
+int64_t label_hash_key(const struct vault *vault, const char *tenant, struct bytes key);
 struct uuid label_claims_of(const struct digest *account);
 struct uuid label_answers_of(const struct digest *account);

@@ -1,35 +1,41 @@
 #include "claims/listing.h"
 
-#include "base/metrics.h"
+#include "base/instant.h"
 #include "claims/entry_row.h"
 #include "claims/forms.h"
+#include "claims/search.h"
 #include "claims/view.h"
 
 #include <endian.h>
 
 enum {
-    GAUGE_LOCK_WAIT_MS = 50
+    SIFTING_MS = 2000,
+    SOURCES_LIMIT = 3,
 };
 
-/* The last entry of a page. */
+/* The last entry of a page. Its bytes sort as the list does. */
 struct __attribute__((packed)) position {
     uint64_t fence;
     struct digest key;
 };
 
-struct search {
-    enum claim_state state; /* STATE_ABSENT for all that are unfinished. */
-    bool has_account;
-    struct uuid account;
-    struct columns methods; /* Empty for any. */
-    struct position after;
+struct page {
+    struct call *call;
+    struct search *search;
+    enum claim_state state; /* STATE_ABSENT if none was asked for. */
+    struct bytes key;
     size_t limit;
+    int64_t now;
+    struct position after;
+    json_t *claims;
+    bool has_more;
 };
 
-static void search_free(struct search *search)
-{
-    columns_free(&search->methods);
-}
+/* The rows of one index, and how many of them have been taken. */
+struct source {
+    struct rows *rows;
+    size_t taken;
+};
 
 static bool read_cursor(struct call *call, struct position *out)
 {
@@ -46,126 +52,127 @@ static bool read_cursor(struct call *call, struct position *out)
     return false;
 }
 
-/* Semel-Actor is no filter here: a client that always sends it would hide the other accounts. */
-static bool read_account(struct call *call, struct search *search)
+/* Returns how many sources there are. A key is looked for in every state that can be searched. */
+static size_t fetch(const struct page *page, struct db *db, struct source *sources)
 {
-    const struct principal *principal = &call->exchange->principal;
-    const char *named = json_get_text(call->args, "actorId");
-    const char *actor = *principal->actor ? principal->actor : named;
-    if (named && strcmp(named, actor) != 0) {
-        outcome_fail(&call->outcome, &problem_foreign_actor);
-    } else if (actor) {
-        struct digest hash =
-            vault_hash_account(call_service(call)->vault, principal->tenant, actor);
-        search->has_account = true;
-        search->account = label_claims_of(&hash);
-    } else if (search->state == STATE_COMPLETED) {
-        outcome_refuse_field(&call->outcome, "actorId", "required",
-                             "Completed entries are listed for one actor at a time.");
-    }
-    return !call->outcome.problem;
-}
-
-static void add_method(const struct call *call, struct search *search, struct bytes method)
-{
-    columns_add(&search->methods,
-                PARAMS(param_integer(label_hash_method(call_service(call)->vault,
-                                                       call->exchange->principal.tenant, method))));
-}
-
-static bool read_methods(struct call *call, struct search *search)
-{
-    const struct principal *principal = &call->exchange->principal;
-    struct bytes named = json_get_bytes(call->args, "method");
-    if (named.data && !principal_may_use(principal, named)) {
-        outcome_explain(&call->outcome, &problem_forbidden, "This token may not use that method.");
-        return false;
-    }
-    if (named.data)
-        add_method(call, search, named);
-    else
-        for (const char *each = NULL; (each = principal_next_method(principal, each));)
-            add_method(call, search, bytes_from(each));
-    return true;
-}
-
-static struct rows *find(const struct call *call, struct db *db, struct search *search, int64_t now)
-{
-    struct uuid tenant =
-        label_hash_tenant(call_service(call)->vault, call->exchange->principal.tenant);
+    const struct call *call = page->call;
+    bool has_state = page->state != STATE_ABSENT;
+    bool is_any = !has_state && page->key.data;
     const struct param values[] = {
-        param_uuid(search->has_account ? &search->account : NULL),
-        search->methods.rows ? columns_params(&search->methods, NO_PARAMS).list[0]
-                             : param_bytes(NO_BYTES),
-        param_integer((int64_t)be64toh(search->after.fence)),
-        param_bytes(BYTES_OF(search->after.key)),
-        param_integer(now),
-        param_integer((int64_t)search->limit + 1),
-        param_uuid(&tenant),
-        param_integer_or_null(search->state != STATE_ABSENT, search->state),
+        search_account(page->search),
+        search_methods(page->search),
+        param_integer((int64_t)be64toh(page->after.fence)),
+        param_bytes(BYTES_OF(page->after.key)),
+        param_integer(page->now),
+        param_integer((int64_t)page->limit + 1),
+        param_integer_or_null(
+            page->key.data != NULL,
+            label_hash_key(call_service(call)->vault, call->exchange->principal.tenant, page->key)),
+        param_uuid(&page->search->tenant),
+        param_integer_or_null(has_state, page->state),
     };
-    bool is_completed = search->state == STATE_COMPLETED;
-    /* Completed entries are found by their account, and need neither of the last two. */
-    return db_run(db, is_completed ? &sql_envelope_list_completed : &sql_envelope_list_unfinished,
-                  (struct params){values, COUNT(values) - (is_completed ? 2 : 0)});
+    size_t count = 0;
+    if (page->state < STATE_COMPLETED || !has_state)
+        db_send(db, &sql_envelope_list_unfinished, (struct params){values, COUNT(values)},
+                &sources[count++].rows);
+    if (page->state == STATE_REOPENED || is_any)
+        db_send(db, &sql_envelope_list_reopened, (struct params){values, COUNT(values) - 1},
+                &sources[count++].rows);
+    if (page->state == STATE_COMPLETED || (is_any && page->search->has_account))
+        db_send(db, &sql_envelope_list_completed, (struct params){values, COUNT(values) - 2},
+                &sources[count++].rows);
+    db_sync(db);
+    return count;
 }
 
-static void answer_page(struct call *call, const struct rows *rows, size_t limit, int64_t now)
+/* The source whose next row comes first, and that row's position. NULL once all are used up. */
+static struct source *earliest(struct source *sources, size_t count, struct position *out)
 {
-    json_auto_t *claims = json_array();
-    struct position last = {0};
-    for (size_t row = 0; row < rows_count(rows) && row < limit; row++) {
-        struct claim_entry entry = entry_row_read(rows, row);
-        auto_buffer text = {0};
-        struct label label;
-        if (!entry_row_open_label(call_service(call)->vault, rows, row, &text, &label)) {
-            outcome_fail(&call->outcome, &problem_unseal_failed);
-            return;
+    struct source *first = NULL;
+    for (struct source *source = sources; source < sources + count; source++) {
+        if (source->taken == rows_count(source->rows))
+            continue;
+        struct position next = {
+            htobe64((uint64_t)rows_integer(source->rows, source->taken, ENTRY_ROW_FENCE))};
+        rows_copy(source->rows, source->taken, ENTRY_ROW_KEY, &next.key, sizeof next.key);
+        if (!first || memcmp(&next, out, sizeof next) < 0) {
+            first = source;
+            *out = next;
         }
-        last.fence = htobe64((uint64_t)entry.fence);
-        rows_copy(rows, row, ENTRY_ROW_KEY, &last.key, sizeof last.key);
-        json_array_append_new(claims, view_entry(&last.key, &entry, &label, now));
     }
-    auto_buffer cursor = {0};
-    if (rows_count(rows) > limit)
-        base64url_encode(&cursor, BYTES_OF(last));
-    outcome_succeed(&call->outcome, 200,
-                    json_pack("{sO ss?}", "claims", claims, "cursor", cursor.data));
+    return first;
+}
+
+/* A row of an older format has no hash of its key, so only its label tells. */
+static void add_row(struct page *page, const struct rows *rows, size_t row)
+{
+    struct claim_entry entry = entry_row_read(rows, row);
+    auto_buffer text = {0};
+    struct label label;
+    if (!entry_row_open_label(call_service(page->call)->vault, rows, row, &text, &label)) {
+        outcome_fail(&page->call->outcome, &problem_unseal_failed);
+    } else if (!page->key.data || bytes_equal(page->key, label.key)) {
+        json_t *view = view_entry(&page->after.key, &entry, &label, page->now);
+        if (claim_is_reopened(&entry))
+            json_object_set_new(view, "state", json_string(claim_state_names[STATE_REOPENED]));
+        json_array_append_new(page->claims, view);
+    }
+}
+
+static void read_on(struct page *page, struct db *db)
+{
+    struct source sources[SOURCES_LIMIT] = {0};
+    size_t count = fetch(page, db, sources);
+    struct position next;
+    struct source *source;
+    for (size_t seen = 0;
+         (source = earliest(sources, count, &next)) && seen < page->limit &&
+         json_array_size(page->claims) < page->limit && !page->call->outcome.problem;
+         seen++) {
+        page->after = next;
+        add_row(page, source->rows, source->taken++);
+    }
+    page->has_more = source != NULL;
+    for (size_t i = 0; i < count; i++)
+        rows_free(sources[i].rows);
+}
+
+static enum claim_state state_asked(const struct call *call)
+{
+    for (enum claim_state state = 0; claim_state_names[state]; state++)
+        if (json_text_is(json_object_get(call->args, "state"), claim_state_names[state]))
+            return state;
+    return STATE_ABSENT;
 }
 
 void listing_claims(struct call *call, struct db *db)
 {
-    CLEANUP(search_free)
-    struct search search = {.limit =
-                                (size_t)json_get_integer(call->args, "limit", CLAIMS_PAGE_DEFAULT)};
-    while (search.state < STATE_ABSENT &&
-           !json_text_is(json_object_get(call->args, "state"), claim_state_names[search.state]))
-        search.state++;
-    if (!read_account(call, &search) || !read_methods(call, &search) ||
-        !read_cursor(call, &search.after))
+    auto_search search = {0};
+    json_auto_t *claims = json_array();
+    struct page page = {call,
+                        &search,
+                        state_asked(call),
+                        json_get_bytes(call->args, "key"),
+                        (size_t)json_get_integer(call->args, "limit", CLAIMS_PAGE_DEFAULT),
+                        .claims = claims};
+    if (!search_read(call, &search) || !read_cursor(call, &page.after))
         return;
-    auto_rows clock = db_run(db, &sql_clock_us, NO_PARAMS);
-    int64_t now = rows_scalar(clock) / 1000;
-    auto_rows rows = find(call, db, &search, now);
-    if (rows)
-        answer_page(call, rows, search.limit, now);
-}
-
-void listing_record_unfinished(struct db *db)
-{
-    auto_rows clock = db_run(db, &sql_clock_us, NO_PARAMS);
-    int64_t now = rows_scalar(clock) / 1000;
-    /* Token lookups share these workers, and must not wait for a locked table. */
-    db_send(db, &sql_guard_transaction, PARAMS(param_integer(GAUGE_LOCK_WAIT_MS)), NULL);
-    auto_rows counts = db_run(db, &sql_envelope_count_unfinished, PARAMS(param_integer(now)));
-    if (!counts)
+    if (page.state == STATE_COMPLETED && !search.has_account) {
+        outcome_refuse_field(&call->outcome, "actorId", "required",
+                             "Completed entries are listed for one actor at a time.");
         return;
-    static const int columns[] = {[STATE_IN_PROGRESS] = UNFINISHED_ROW_IN_PROGRESS,
-                                  [STATE_LAPSED] = UNFINISHED_ROW_LAPSED,
-                                  [STATE_OUTCOME_UNKNOWN] = UNFINISHED_ROW_UNKNOWN};
-    for (size_t state = 0; state < COUNT(columns); state++)
-        metrics_record(METRIC_CLAIMS_UNFINISHED, claim_state_names[state], NULL,
-                       (double)rows_integer(counts, 0, columns[state]));
-    metrics_record(METRIC_OLDEST_UNKNOWN, NULL, NULL,
-                   (double)rows_integer(counts, 0, UNFINISHED_ROW_OLDEST_MS) / 1000);
+    }
+    auto_rows clock = db_run(db, &sql_clock_us, NO_PARAMS);
+    page.now = rows_scalar(clock) / 1000;
+    int64_t deadline = monotonic_ms() + SIFTING_MS;
+    do {
+        read_on(&page, db);
+        if (db_failure(db) || call->outcome.problem)
+            return;
+    } while (page.has_more && json_array_size(claims) < page.limit && monotonic_ms() < deadline);
+    auto_buffer cursor = {0};
+    if (page.has_more)
+        base64url_encode(&cursor, BYTES_OF(page.after));
+    outcome_succeed(&call->outcome, 200,
+                    json_pack("{sO ss?}", "claims", claims, "cursor", cursor.data));
 }

@@ -9,36 +9,36 @@ static void send_next(struct local_holder *holder)
 {
     if (holder->is_out || holder->is_paused || !holder_has_call(&holder->rules))
         return;
-    struct attempt *attempt = &holder->ticket.attempt;
+    struct claim_call *claim = &holder->claim;
     bool is_ending = holder->rules.stage == HOLDER_FINISHING;
-    attempt->request = is_ending ? holder->ending : (struct claim_request){OP_HEARTBEAT};
-    attempt->request.token = holder->token;
-    attempt->given.error = holder->error;
-    holder->ticket.wait_ms = 0;
+    claim->request = is_ending ? holder->ending : (struct claim_request){OP_HEARTBEAT};
+    claim->request.token = holder->token;
+    claim->given.error = holder->error;
+    holder->claim.wait_ms = 0;
     holder->sent_at = holder->rules.due_at;
     holder->is_out = true;
-    batcher_defer(holder->service, &holder->ticket, holder->rules.due_at - monotonic_ms());
+    batcher_defer(holder->service, &holder->claim, holder->rules.due_at - monotonic_ms());
 }
 
 /* With the lock held. */
 static void withdraw(struct local_holder *holder)
 {
-    if (holder->is_out && batcher_withdraw(&holder->ticket))
+    if (holder->is_out && batcher_withdraw(&holder->claim))
         holder->is_out = false;
 }
 
-static void note_decision(struct ticket *ticket)
+static void note_decision(struct claim_call *claim)
 {
-    ((struct local_holder *)ticket)->claim_was_written |= ticket->attempt.decision.writes;
+    ((struct local_holder *)claim)->claim_was_written |= claim->decision.writes;
 }
 
-/* A callback may end the holder, so none comes while its lock is held or its ticket is out, but for
+/* A callback may end the holder, so none comes while its lock is held or its call is out, but for
  * a grant, which is not the end. */
-static void on_verdict(struct ticket *ticket)
+static void on_verdict(struct claim_call *claim)
 {
-    struct local_holder *holder = (struct local_holder *)ticket;
-    enum claim_op op = ticket->attempt.request.op;
-    enum verdict verdict = ticket->attempt.decision.verdict;
+    struct local_holder *holder = (struct local_holder *)claim;
+    enum claim_op op = claim->request.op;
+    enum verdict verdict = claim->decision.verdict;
     metrics_record(METRIC_CLAIMS, claim_op_names[op], verdict_event(verdict), 1);
     bool is_ending = op != OP_CLAIM && op != OP_HEARTBEAT;
     if (is_ending && verdict == VERDICT_UNAVAILABLE && !holder->rules.failing_since &&
@@ -52,7 +52,7 @@ static void on_verdict(struct ticket *ticket)
     holder_hear(&holder->rules, op, is_void ? VERDICT_UNDECIDED : verdict, holder->sent_at,
                 monotonic_ms());
     if (verdict == VERDICT_CLAIMED)
-        holder->fence = ticket->attempt.decision.entry.fence;
+        holder->fence = claim->decision.entry.fence;
     bool is_done = holder->rules.stage == HOLDER_DONE;
     holder->is_out = false;
     send_next(holder);
@@ -66,7 +66,7 @@ static void on_verdict(struct ticket *ticket)
 
 void local_holder_claim(struct local_holder *holder, struct claim_request request, int64_t wait_ms)
 {
-    struct ticket *ticket = &holder->ticket;
+    struct claim_call *claim = &holder->claim;
     if (!holder->token.present) {
         holder->token.present = true;
         random_fill(&holder->token.value, sizeof holder->token.value);
@@ -75,14 +75,14 @@ void local_holder_claim(struct local_holder *holder, struct claim_request reques
     }
     request.op = OP_CLAIM;
     request.token = holder->token;
-    ticket->attempt.request = request;
-    ticket->wait_ms = wait_ms;
-    ticket->on_decision = note_decision;
-    ticket->done = on_verdict;
+    claim->request = request;
+    claim->wait_ms = wait_ms;
+    claim->on_decision = note_decision;
+    claim->done = on_verdict;
     holder->rules.lease_ms = request.lease_ms;
     holder->sent_at = monotonic_ms();
     holder->is_out = true;
-    batcher_submit_all(holder->service, &ticket, 1);
+    batcher_submit_all(holder->service, &claim, 1);
 }
 
 void local_holder_finish(struct local_holder *holder, struct claim_request ending,
@@ -121,5 +121,5 @@ void local_holder_resume(struct local_holder *holder)
 
 void local_holder_free(struct local_holder *holder)
 {
-    attempt_free(&holder->ticket.attempt);
+    claim_call_free(&holder->claim);
 }

@@ -7,13 +7,13 @@
 
 #include <pthread.h>
 
-/* The caller fills in the ticket's `job.owner`, `abandoned`, and its attempt's names, and the
+/* The caller fills in the call's `job.owner`, `abandoned`, and its names, and the
  * callbacks. It owns the struct, and ends with local_holder_finish or local_holder_pause. */
 struct local_holder {
-    struct ticket ticket; /* First. After a grant only `on_done` may look at it. */
+    struct claim_call claim; /* First. After a grant only `on_done` may look at it. */
     struct service *service;
 
-    /* For any verdict but a grant, the ticket's attempt has the entry, and one may claim again. */
+    /* For any verdict but a grant, the call has the entry, and one may claim again. */
     void (*on_claimed)(struct local_holder *holder, enum verdict verdict);
     /* Optional. The ending got no answer, and is being tried again. */
     void (*on_delayed)(struct local_holder *holder);
@@ -31,7 +31,7 @@ struct local_holder {
     pthread_mutex_t lock;
     pthread_cond_t came_back;
     int64_t sent_at;
-    bool is_out; /* The ticket is with the lane. */
+    bool is_out; /* The call is with the lane. */
     bool is_paused;
     bool claim_was_written;
 };

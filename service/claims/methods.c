@@ -2,6 +2,7 @@
 
 #include "claims/calls.h"
 #include "claims/listing.h"
+#include "claims/summary.h"
 
 #define FENCE "fence", &field_integer, .required = true, .example = "1772348700000000"
 
@@ -59,7 +60,7 @@ static const struct field entry_fields[] = {
     {"state", &field_choice, .required = true, .choices = claim_state_names,
      .example = "'outcome_unknown'",
      .about =
-         "`absent` if a claim would be granted and is no takeover. A miss has none of the optional fields."},
+         "`absent` if a claim would be granted and is no takeover; a list calls such an entry `reopened`. A miss has none of the optional fields."},
     {"entryId", &field_text, .required = true, .example = "'9c1f4b0e2a7d8356'",
      .about = "As the log shows it."},
     {"fence", &field_integer, .example = "1772348700000000"},
@@ -76,14 +77,68 @@ static const struct field entry_fields[] = {
     {"leaseExpiresAt", &field_instant},
     {"firstAt", &field_instant},
     {"expiresAt", TEXT_OR_NULL, .about = "Null while it is unfinished under `hold`."},
+    {"replays", &field_integer, .example = "0",
+     .about = "How often the result was replayed. It lags by up to 10 s, and may be too low."},
+    {"lastReplayAt", TEXT_OR_NULL, .example = "null"},
+    {"reopened", &field_boolean,
+     .about = "True if it was resolved as not done, and has not been claimed since."},
     {"resolution", &field_object, .form = &resolution},
     {0},
 };
 
+static const struct field event_fields[] = {
+    {"event", &field_choice, .required = true,
+     .choices = (const char *const[]){"granted", "lapsed", "failed", "released", "resolved",
+                                      "completed", NULL}},
+    {"at", &field_instant, .required = true},
+    {ATTEMPT, .required = true},
+    {"holder", &field_text, .example = "'worker-7f9c'"},
+    {"traceId", &field_text},
+    {"error", &field_text},
+    {"outcome", &field_choice, .choices = (const char *const[]){"done", "not_done", NULL}},
+    {"by", &field_text, .about = "The id of the token that resolved."},
+    {"byName", TEXT_OR_NULL},
+    {"reason", TEXT_OR_NULL},
+    {0},
+};
+
+static const struct form event = {{event_fields}, .name = "ClaimEvent"};
+
+static const struct field history_fields[] = {
+    {"history", &field_entries, .form = &event,
+     .about = "Oldest first: the first 8 events, and the latest 24."},
+    {"historyOmitted", &field_integer, .about = "How many lie between those."},
+    {0},
+};
+
+static const struct field tally_fields[] = {
+    {"count", &field_integer, .required = true, .example = "200"},
+    {"oldestAgeMs", &field_any, .required = true, .keywords = "{'type':['integer','null']}",
+     .example = "90000", .about = "Since the oldest was claimed."},
+    {0},
+};
+
+static const struct form tally = {{tally_fields}, .name = "ClaimCount"};
+static const struct form tallies = {
+    {FIELDS({"in_progress", &field_object, .required = true, .form = &tally},
+            {"lapsed", &field_object, .required = true, .form = &tally},
+            {"outcome_unknown", &field_object, .required = true, .form = &tally},
+            {"reopened", &field_object, .required = true, .form = &tally})}};
+static const struct form group = {
+    {FIELDS({"state", &field_choice, .required = true, .choices = claim_state_names},
+            {"method", &field_text, .required = true, .example = "'charge'"}),
+     tally_fields}};
+static const struct form summary = {
+    {FIELDS({"states", &field_object, .required = true, .form = &tallies},
+            {"groups", &field_entries, .required = true, .form = &group,
+             .about = "By state and method, oldest first, and 1,000 at most."},
+            {"hasMore", &field_boolean, .required = true, .example = "false"})}};
+
 static const struct form entry = {{entry_fields}, .name = "Claim"};
 static const struct form resolved = {{entry_fields, FIELDS({OMITTED})}, .name = "Resolved"};
 static const struct form inspected = {
-    {entry_fields, FIELDS({"checkpoint", &field_any}, {"result", &field_any}, {OMITTED})},
+    {entry_fields, history_fields,
+     FIELDS({"checkpoint", &field_any}, {"result", &field_any}, {OMITTED})},
     .name = "Inspected"};
 static const struct form page = {
     {FIELDS({"claims", &field_entries, .required = true, .form = &entry},
@@ -114,7 +169,8 @@ static const struct form invalidated = {
 /* clang-format off */
 
 #define OP(name, claim_op, form) \
-    "idempotency." name, SCOPE_IDEMPOTENCY, &(form), .start = claims_start, .op = (claim_op)
+    "idempotency." name, SCOPE_IDEMPOTENCY, &(form), .start = claims_start, \
+    .conclude = claims_conclude, .op = (claim_op)
 #define FIRST_RESULT 200, "The first result.", &completed, .may_be_replay = true
 
 /* The ops come first, in the order of `enum claim_op`. */
@@ -164,6 +220,12 @@ const struct method idempotency_methods[] = {
      .answers = ANSWERS({200, "The cursor is null on the last page.", &page}),
      .route = {"GET /claims", BODY_NONE, "listClaims", TOPIC_CLAIMS,
                "List the tenant's entries, longest waiting first"}},
+
+    {"claims.summary", SCOPE_CLAIMS, &claims_summary_form, .has_no_account = true,
+     .work = summary_claims,
+     .answers = ANSWERS({200, "The counts.", &summary}),
+     .route = {"GET /claims/summary", BODY_NONE, "summariseClaims", TOPIC_CLAIMS,
+               "Count the entries that have no result, by state and method"}},
     {0},
 };
 

@@ -1,11 +1,10 @@
 #include "claims/round.h"
 
+#include "claims/answer.h"
 #include "claims/forms.h"
-#include "claims/pending.h"
+#include "workers/cost.h"
 
 enum {
-    /* A shown byte is held as it was opened, in its call's outcome, and in the reply. */
-    COST_PER_BYTE = 3,
     RESERVE_STEP = 64 << 10,
     ROUND_LIMIT = 256,
 };
@@ -28,7 +27,7 @@ static enum verdict take_room(struct claim_round *round, size_t size)
         return VERDICT_ASK_ALONE;
     size_t unreserved = round->shown + size - round->reserved;
     if (unreserved >= RESERVE_STEP) {
-        if (!exchange_reserve(round->exchange, unreserved * COST_PER_BYTE))
+        if (!exchange_reserve(round->exchange, cost_of_result(unreserved)))
             return VERDICT_UNAVAILABLE;
         round->reserved += unreserved;
     }
@@ -37,40 +36,39 @@ static enum verdict take_room(struct claim_round *round, size_t size)
 }
 
 /* Before anything is written, so a call that does not fit has changed nothing. */
-static void check_room(struct ticket *ticket)
+static void check_room(struct claim_call *claim)
 {
-    struct pending *pending = (struct pending *)ticket;
-    struct claim_round *round = pending->call->round;
-    size_t size = pending_shown_size(pending);
-    if (size <= pending->room)
+    struct claim_round *round = claim->call->round;
+    size_t size = answer_shown_size(claim);
+    if (size <= claim->room)
         return;
     pthread_mutex_lock(&round->lock);
-    enum verdict refusal = take_room(round, size - pending->room);
+    enum verdict refusal = take_room(round, size - claim->room);
     pthread_mutex_unlock(&round->lock);
     if (!refusal) {
-        pending->room = size;
+        claim->room = size;
         return;
     }
-    ticket->attempt.decision = (struct decision){refusal};
-    attempt_free(&ticket->attempt);
+    claim->decision = (struct decision){refusal};
+    claim_call_free(claim);
 }
 
-static void on_verdict(struct ticket *ticket)
+static void on_verdict(struct claim_call *claim)
 {
-    struct claim_round *round = ((struct pending *)ticket)->call->round;
+    struct claim_round *round = claim->call->round;
     if (--round->undecided)
         return;
     for (size_t i = 0; i < round->calls.count; i++)
-        pending_finish(round->calls.items[i]);
+        claims_finish(round->calls.items[i]);
     round->calls.count = 0;
     round->done(round);
 }
 
-void claim_round_add(struct claim_round *round, struct pending *pending)
+void claim_round_add(struct claim_round *round, struct claim_call *claim)
 {
-    pending->ticket.on_decision = check_room;
-    pending->ticket.done = on_verdict;
-    list_add(&round->calls, pending);
+    claim->on_decision = check_room;
+    claim->done = on_verdict;
+    list_add(&round->calls, claim);
 }
 
 bool claim_round_is_full(const struct claim_round *round)
@@ -83,7 +81,7 @@ bool claim_round_send(struct claim_round *round)
     if (!round->calls.count)
         return false;
     round->undecided = round->calls.count;
-    batcher_submit_all(round->exchange->service, (struct ticket **)round->calls.items,
+    batcher_submit_all(round->exchange->service, (struct claim_call **)round->calls.items,
                        round->calls.count);
     return true;
 }

@@ -9,7 +9,7 @@
 
 #include <pthread.h>
 
-struct pending;
+struct claim_call;
 
 /* Can be used again once it is done. The room for answers is then still the same one. */
 struct claim_round {
@@ -27,7 +27,7 @@ struct claim_round {
 void claim_round_init(struct claim_round *round, struct exchange *exchange,
                       void (*done)(struct claim_round *round));
 void claim_round_free(struct claim_round *round);
-void claim_round_add(struct claim_round *round, struct pending *pending);
+void claim_round_add(struct claim_round *round, struct claim_call *claim);
 
 /* The rest then wait for the next round, so that a few large batches do not fill the queue. */
 bool claim_round_is_full(const struct claim_round *round);

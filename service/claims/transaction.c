@@ -100,14 +100,14 @@ static void submit(struct transaction *transaction, struct lane *lane,
 static void on_claimed(struct local_holder *holder, enum verdict verdict)
 {
     struct transaction *transaction = transaction_of(holder);
-    struct attempt *attempt = &transaction->kept.attempt;
+    struct claim_call *claim = &transaction->kept.claim;
     if (verdict == VERDICT_CLAIMED) {
-        attempt->request.token = holder->token;
+        claim->request.token = holder->token;
         submit(transaction, lane_of(transaction->call), run_work);
         return;
     }
-    *attempt = holder->ticket.attempt;
-    holder->ticket.attempt.opened = holder->ticket.attempt.label_text = (struct buffer){0};
+    *claim = holder->claim;
+    holder->claim.opened = holder->claim.label_text = (struct buffer){0};
     submit(transaction, holder->service->lanes[LANE_RECORDS], run_refusal);
 }
 
@@ -118,15 +118,13 @@ void transaction_start(struct transaction *transaction)
         submit(transaction, lane_of(transaction->call), run_work);
         return;
     }
-    attempt_free(&kept->attempt);
+    claim_call_free(&kept->claim);
     transaction->holder = memory_new(sizeof *transaction->holder);
-    *transaction->holder =
-        (struct key_holder){{{{.owner = call_owner(transaction->call)}, kept->attempt},
-                             call_service(transaction->call),
-                             on_claimed,
-                             .on_done = on_released},
-                            transaction};
-    const struct claim_request *put = &kept->attempt.request;
+    *transaction->holder = (struct key_holder){
+        {kept->claim, call_service(transaction->call), on_claimed, .on_done = on_released},
+        transaction};
+    transaction->holder->local.claim.job.owner = call_owner(transaction->call);
+    const struct claim_request *put = &kept->claim.request;
     local_holder_claim(&transaction->holder->local,
                        (struct claim_request){OP_CLAIM, put->fingerprint, .ttl_ms = put->ttl_ms,
                                               .lease_ms = LEASE_MS},
@@ -136,16 +134,16 @@ void transaction_start(struct transaction *transaction)
 bool transaction_keep(struct transaction *transaction, struct db *db)
 {
     struct call *call = transaction->call;
-    struct attempt *attempt = &transaction->kept.attempt;
+    struct claim_call *claim = &transaction->kept.claim;
     local_holder_pause(&transaction->holder->local);
     /* Read only now, so that the answer's time to live starts when the work ends. */
-    envelope_read(db, call_service(call)->vault, &attempt, 1, NULL);
-    if (attempt->decision.verdict != VERDICT_STORED) {
+    envelope_read(db, call_service(call)->vault, &claim, 1, NULL);
+    if (claim->decision.verdict != VERDICT_STORED) {
         outcome_fail(&call->outcome, &problem_unavailable);
         return false;
     }
     kept_take_answer(&transaction->kept, call);
-    envelope_replace(db, call_service(call)->vault, &attempt, 1);
+    envelope_replace(db, call_service(call)->vault, &claim, 1);
     return true;
 }
 

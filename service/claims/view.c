@@ -38,7 +38,15 @@ static json_t *text_or_null(struct bytes text)
     return text.size ? json_from_bytes(text) : json_null();
 }
 
-static json_t *resolution_of(const struct label *label)
+/* A row that a replica of format 1 gave a new life may still have the old one's. */
+bool view_has_resolution(const struct claim_entry *entry, const struct label *label)
+{
+    bool is_stale = label->was_done &&
+                    (entry->state != ENTRY_COMPLETED || entry->state_at != label->resolved_at);
+    return entry->resolve.present && label->resolved_at && !is_stale;
+}
+
+json_t *view_resolution(const struct label *label)
 {
     return json_pack("{ss so so so so}", "outcome", label->was_done ? "done" : "not_done", "at",
                      json_instant(label->resolved_at), "by", text_or_null(label->resolver_id),
@@ -88,10 +96,12 @@ json_t *view_entry(const struct digest *key, const struct claim_entry *entry,
                   view_version(entry->version).text));
     add_times(view, entry, state);
     view_add_cause(view, entry, label, now);
-    /* A replica of format 1 leaves both behind when it gives the key a new life. */
-    bool is_stale =
-        label->was_done && (state != STATE_COMPLETED || entry->state_at != label->resolved_at);
-    if (entry->resolve.present && label->resolved_at && !is_stale)
-        json_object_set_new(view, "resolution", resolution_of(label));
+    json_object_update_new(
+        view, json_pack("{sI so}", "replays", (json_int_t)entry->replays, "lastReplayAt",
+                        entry->replays ? json_instant(entry->replayed_at) : json_null()));
+    if (claim_is_reopened(entry))
+        json_object_set_new(view, "reopened", json_true());
+    if (view_has_resolution(entry, label))
+        json_object_set_new(view, "resolution", view_resolution(label));
     return view;
 }

@@ -25,4 +25,7 @@ json_t *view_entry(const struct digest *key, const struct claim_entry *entry,
 void view_add_cause(json_t *view, const struct claim_entry *entry, const struct label *label,
                     int64_t now);
 
+bool view_has_resolution(const struct claim_entry *entry, const struct label *label);
+json_t *view_resolution(const struct label *label);
+
 const char *view_on_lapse(bool holds);

@@ -33,6 +33,8 @@ static const struct flag settings[] = {
      "PEM private key of that certificate"},
     {"ttl-ms", GROUP_SERVING, FLAG_INTEGER, AT(ttl_ms), "86400000", 1, 400 * DAY_MS,
      "How long a result is kept, unless the call says otherwise"},
+    {"sweep", GROUP_SERVING, FLAG_SWITCH, AT(sweep), "true", .help =
+     "Delete what expired over an hour ago, without waiting for /gc"},
     {"max-result-bytes", GROUP_SERVING, FLAG_INTEGER, AT(max_result_bytes), "1048576", 1, 256 << 20,
      "Largest result or checkpoint"},
     {"fingerprint-args", GROUP_SERVING, FLAG_SWITCH, AT(fingerprint_args), "true", 0, 0,

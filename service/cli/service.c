@@ -2,6 +2,8 @@
 
 #include "base/spool.h"
 #include "claims/batcher.h"
+#include "claims/replays.h"
+#include "claims/sweeper.h"
 #include "records/ledger/names.h"
 #include "records/write/pipeline.h"
 #include "records/write/queue.h"
@@ -22,7 +24,7 @@ void service_start(struct service *service, const struct settings *settings, str
     size_t records = (size_t)settings->record_workers;
     const struct lane_plan plans[LANE_COUNT] = {
         [LANE_RECORDS] = {"records", records + SPARE_WORKER, GROUP_LIMIT, depth, (records + 1) / 2},
-        [LANE_CLAIMS] = {"claims", claims + SPARE_WORKER, ATTEMPTS_LIMIT, depth, claims},
+        [LANE_CLAIMS] = {"claims", claims + SPARE_WORKER, ENVELOPE_BATCH_LIMIT, depth, claims},
         [LANE_BULK] = {"bulk", BULK_WORKERS + SPARE_WORKER, 1, BULK_QUEUE},
         [LANE_CONTROL] = {"control", CONTROL_WORKERS, 1, (size_t)settings->max_connections},
         [LANE_PARSING] = {"parsing", PARSING_WORKERS + SPARE_WORKER, 1, depth},
@@ -35,6 +37,8 @@ void service_start(struct service *service, const struct settings *settings, str
     for (size_t i = 0; i < LANE_COUNT; i++)
         service->lanes[i] = lane_start(service->pool, plans[i]);
     service->writes = write_queue_new(settings, service->lanes[LANE_RECORDS]);
+    service->replays = replays_new(service->lanes[LANE_CLAIMS]);
+    service->sweeper = settings->sweep ? sweeper_start(service->lanes[LANE_BULK]) : NULL;
     service->names = name_cache_new();
     upkeep_start(&service->upkeep, vault, service->pool);
 }
@@ -43,8 +47,12 @@ void service_stop(struct service *service)
 {
     service->draining = true;
     upkeep_stop(&service->upkeep);
+    sweeper_stop(service->sweeper);
+    replays_flush(service->replays);
     for (size_t i = 0; i < LANE_COUNT; i++)
         lane_stop(service->lanes[i]);
+    sweeper_free(service->sweeper);
+    replays_free(service->replays);
     write_queue_free(service->writes);
     name_cache_free(service->names);
     pool_free(service->pool);

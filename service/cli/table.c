@@ -34,7 +34,7 @@ const struct command commands[] = {
      .example = "semel claims show --method charge --actor alice --key order-17",
      .notes = CLAIMS_NOTES, .main = claims_show, .describe = claims_describe_show},
     {"claims", "resolve", "--method M --actor A --key K --version V --outcome done|not_done",
-     .help = "Say whether the work of a lapsed claim was done",
+     .help = "Say whether the work of a stuck claim was done; of many, with --all or --from",
      .example = "semel claims resolve --method charge --actor alice --key order-17 \\\n"
                 "    --version 5f0c1d9a7be24c31 --outcome done --result '{\"paid\":true}'",
      .notes = "If the claim has moved on since that version, nothing changes, and the exit status "

@@ -220,23 +220,23 @@ static void follow_verdict(struct loop_task *task)
 {
     struct keyed *keyed = OWNER_OF(task, struct keyed, next);
     struct proxy_request *request = keyed->request;
-    const struct attempt *attempt = &keyed->holder.ticket.attempt;
+    const struct claim_call *claim = &keyed->holder.claim;
     if (keyed->verdict == VERDICT_CLAIMED) {
         forward(keyed);
     } else if (keyed->verdict == VERDICT_KEY_REUSE) {
         reuse_judge(&keyed->reuse);
     } else if (keyed->verdict == VERDICT_UNAVAILABLE) {
         /* A claim that did commit would lapse, and wait for a person though nothing was sent. */
-        replay_refusal(request, attempt);
+        replay_refusal(request, claim);
         buffer_free(&request->message.body);
         http_charge(&request->http, 0, PACE_SERVICE);
         reveal(request);
         release(&keyed->reuse);
     } else {
         if (keyed->verdict == VERDICT_REPLAY)
-            replay_entry(request, attempt);
+            replay_entry(request, claim);
         else
-            replay_refusal(request, attempt);
+            replay_refusal(request, claim);
         finish(keyed);
     }
 }
@@ -248,9 +248,9 @@ static void on_claimed(struct local_holder *holder, enum verdict verdict)
 }
 
 /* The connection is suspended, so its socket stays open meanwhile. */
-static bool is_abandoned(struct ticket *ticket)
+static bool is_abandoned(struct claim_call *claim)
 {
-    const struct proxy_request *request = ((struct keyed *)ticket)->request;
+    const struct proxy_request *request = ((struct keyed *)claim)->request;
     return request->service->draining || http_client_has_left(&request->http);
 }
 
@@ -295,20 +295,20 @@ static void identify(struct keyed *keyed)
     if (plan->sender)
         comparison_write_delivery(&keyed->entry_key, vault, plan, request->key, &request->message);
     write_holder_name(&keyed->holder_name, &request->message);
-    struct ticket *ticket = &keyed->holder.ticket;
+    struct claim_call *claim = &keyed->holder.claim;
     const char *actor = key_actor(request);
-    ticket->attempt.given =
+    claim->given =
         (struct label){.method = bytes_from("proxy"),
                        .actor = bytes_from(actor),
                        .key = bytes_from(plan->sender ? keyed->entry_key.data : request->key),
                        .holder = buffer_bytes(&keyed->holder_name)};
     const struct digest account = vault_hash_account(vault, plan->tenant, actor);
-    attempt_identify(&ticket->attempt, vault, plan->tenant, &account);
-    keyed->reuse.owner = ticket->job.owner = owner_of(plan->tenant, &account);
-    memcpy(request->entry_id, view_entry_id(&ticket->attempt.key).text, sizeof request->entry_id);
+    claim_call_identify(claim, vault, plan->tenant, &account);
+    keyed->reuse.owner = claim->job.owner = owner_of(plan->tenant, &account);
+    memcpy(request->entry_id, view_entry_id(&claim->key).text, sizeof request->entry_id);
     if (!plan->sender)
         keyed->reuse.fingerprint =
-            comparison_fingerprint(vault, plan, &ticket->attempt.key, &request->message);
+            comparison_fingerprint(vault, plan, &claim->key, &request->message);
     if (request->message.body.size > SMALL_BYTES)
         reuse_prepare(&keyed->reuse);
 }
@@ -353,7 +353,7 @@ void keyed_start(struct proxy_request *request)
     *keyed = (struct keyed){
         {{.abandoned = is_abandoned}, request->service, on_claimed, on_delayed, on_settled},
         request,
-        {request, &keyed->holder.ticket.attempt, .on_answered = on_answered, .on_claim = claim},
+        {request, &keyed->holder.claim, .on_answered = on_answered, .on_claim = claim},
         {identify_on_worker, owner_of(request->plan->tenant, NULL)},
     };
     request->is_held = true;

@@ -24,11 +24,11 @@ static void refuse_as_omitted(struct proxy_request *request, int status)
         json_pack("{so}", "firstStatus", status ? json_integer(status) : json_null());
 }
 
-void replay_entry(struct proxy_request *request, const struct attempt *attempt)
+void replay_entry(struct proxy_request *request, const struct claim_call *claim)
 {
-    const struct claim_entry *entry = &attempt->decision.entry;
+    const struct claim_entry *entry = &claim->decision.entry;
     struct answer *answer = &request->transfer.answer;
-    struct bytes result = attempt_payload(attempt);
+    struct bytes result = claim_call_payload(claim);
     request->event = "replayed";
     request->is_own_answer = true;
     if (!has_room(request, result.size))
@@ -49,9 +49,9 @@ void replay_entry(struct proxy_request *request, const struct attempt *attempt)
     browser_fit_replay(request, &answer->lines, !entry->resolve.present);
 }
 
-void replay_refusal(struct proxy_request *request, const struct attempt *attempt)
+void replay_refusal(struct proxy_request *request, const struct claim_call *claim)
 {
-    enum verdict verdict = attempt->decision.verdict;
+    enum verdict verdict = claim->decision.verdict;
     if (verdict != VERDICT_OUTCOME_UNKNOWN) {
         http_refuse(&request->http, verdict_problem(verdict), NULL);
         return;
@@ -59,8 +59,8 @@ void replay_refusal(struct proxy_request *request, const struct attempt *attempt
     http_refuse(&request->http, &problem_outcome_unknown,
                 "The first request with this key may have taken effect. It is not sent again "
                 "until an operator has resolved it. Do not send it under a new key.");
-    bool has_failed = claim_has_failed(&attempt->decision.entry);
-    struct bytes error = has_failed ? attempt_label(attempt).error : NO_BYTES;
+    bool has_failed = claim_has_failed(&claim->decision.entry);
+    struct bytes error = has_failed ? claim_call_label(claim).error : NO_BYTES;
     request->refusal_members = json_pack("{ss so*}", "cause", has_failed ? "failed" : "lapsed",
                                          "error", error.data ? json_from_bytes(error) : NULL);
 }

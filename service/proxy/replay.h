@@ -5,7 +5,7 @@
 #include "proxy/request.h"
 
 /* For an attempt whose verdict is a replay. */
-void replay_entry(struct proxy_request *request, const struct attempt *attempt);
+void replay_entry(struct proxy_request *request, const struct claim_call *claim);
 
 /* For any other verdict that is no grant. */
-void replay_refusal(struct proxy_request *request, const struct attempt *attempt);
+void replay_refusal(struct proxy_request *request, const struct claim_call *claim);

@@ -3,9 +3,9 @@
 #include "base/instant.h"
 #include "base/log.h"
 #include "base/metrics.h"
+#include "base/trace.h"
 #include "proxy/browser.h"
 #include "server/response.h"
-#include "server/trace.h"
 
 #define PROBLEM_TYPES "urn:semel:docs/proxy.md#"
 

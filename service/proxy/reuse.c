@@ -17,33 +17,33 @@ static void go_on(struct loop_task *task)
     reuse->then(reuse);
 }
 
-static void hand_back(struct ticket *ticket)
+static void hand_back(struct claim_call *lookup)
 {
-    struct reuse *reuse = OWNER_OF(ticket, struct reuse, ticket);
+    struct reuse *reuse = OWNER_OF(lookup, struct reuse, lookup);
     reuse->task.run = go_on;
     loop_queue_push(&reuse->request->http.loop->queue, &reuse->task);
 }
 
-/* Makes the ticket one for an entry of the request's actor. */
+/* Makes the lookup one for an entry of the request's actor. */
 static void name_entry(struct reuse *reuse, const char *method, struct bytes key)
 {
     const struct proxy_request *request = reuse->request;
     const struct vault *vault = request->service->vault;
     const char *actor = key_actor(request);
-    attempt_free(&reuse->ticket.attempt);
-    reuse->ticket = (struct ticket){.job.owner = reuse->owner, .done = hand_back};
-    reuse->ticket.attempt.given =
+    claim_call_free(&reuse->lookup);
+    reuse->lookup = (struct claim_call){.job.owner = reuse->owner, .done = hand_back};
+    reuse->lookup.given =
         (struct label){.method = bytes_from(method), .actor = bytes_from(actor), .key = key};
     const struct digest account = vault_hash_account(vault, request->plan->tenant, actor);
-    attempt_identify(&reuse->ticket.attempt, vault, request->plan->tenant, &account);
+    claim_call_identify(&reuse->lookup, vault, request->plan->tenant, &account);
 }
 
 static void ask(struct reuse *reuse, struct claim_request call, void (*then)(struct reuse *reuse))
 {
-    struct ticket *ticket = &reuse->ticket;
-    ticket->attempt.request = call;
+    struct claim_call *lookup = &reuse->lookup;
+    lookup->request = call;
     reuse->then = then;
-    batcher_submit_all(reuse->request->service, &ticket, 1);
+    batcher_submit_all(reuse->request->service, &lookup, 1);
 }
 
 /* A redirect is the request's, whatever its credentials, which its fingerprint then checks. */
@@ -72,14 +72,14 @@ static void refuse_as_another(struct reuse *reuse)
            "This key was already used for another request.");
 }
 
-/* For the ticket's verdict, which is a replay or a failure. */
-static void answer_by_ticket(struct reuse *reuse)
+/* For the lookup's verdict, which is a replay or a failure. */
+static void answer_by_lookup(struct reuse *reuse)
 {
-    const struct attempt *attempt = &reuse->ticket.attempt;
-    if (attempt->decision.verdict == VERDICT_REPLAY)
-        replay_entry(reuse->request, attempt);
+    const struct claim_call *entry = &reuse->lookup;
+    if (entry->decision.verdict == VERDICT_REPLAY)
+        replay_entry(reuse->request, entry);
     else
-        replay_refusal(reuse->request, attempt);
+        replay_refusal(reuse->request, entry);
     reuse->on_answered(reuse);
 }
 
@@ -99,14 +99,14 @@ static bool gives_way(struct bytes result)
 
 static void on_other_read(struct reuse *reuse)
 {
-    const struct attempt *attempt = &reuse->ticket.attempt;
-    enum verdict verdict = attempt->decision.verdict;
+    const struct claim_call *entry = &reuse->lookup;
+    enum verdict verdict = entry->decision.verdict;
     if (is_trouble(verdict))
-        answer_by_ticket(reuse);
+        answer_by_lookup(reuse);
     else if (verdict != VERDICT_REPLAY)
         reuse->on_claim(reuse, own_fingerprint(reuse), 0);
-    else if (gives_way(attempt_payload(attempt)))
-        reuse->on_claim(reuse, own_fingerprint(reuse), attempt->decision.entry.fence);
+    else if (gives_way(claim_call_payload(entry)))
+        reuse->on_claim(reuse, own_fingerprint(reuse), entry->decision.entry.fence);
     else
         refuse_as_another(reuse);
 }
@@ -114,9 +114,9 @@ static void on_other_read(struct reuse *reuse)
 static void on_redirect_read(struct reuse *reuse)
 {
     const struct claim_entry *other = &reuse->claim->decision.entry;
-    enum verdict verdict = reuse->ticket.attempt.decision.verdict;
+    enum verdict verdict = reuse->lookup.decision.verdict;
     if (verdict == VERDICT_REPLAY || is_trouble(verdict)) {
-        answer_by_ticket(reuse);
+        answer_by_lookup(reuse);
     } else if (verdict == VERDICT_KEY_REUSE) {
         refuse(reuse, &problem_credentials_changed, NULL);
     } else if (other->state != ENTRY_COMPLETED) {
@@ -140,7 +140,7 @@ void reuse_prepare(struct reuse *reuse)
     reuse->format_2_fingerprint = (struct optional_digest){
         true, comparison_format_2(request->service->vault,
                                   settings->proxy_actor_header ? NULL : credentials,
-                                  &reuse->ticket.attempt.key, &request->message)};
+                                  &reuse->lookup.key, &request->message)};
 }
 
 /* Such a fingerprint does not say what differs, so its entry gives way to nothing. */
@@ -174,11 +174,11 @@ void reuse_judge(struct reuse *reuse)
 
 static void on_delivery_read(struct reuse *reuse)
 {
-    enum verdict verdict = reuse->ticket.attempt.decision.verdict;
+    enum verdict verdict = reuse->lookup.decision.verdict;
     if (verdict == VERDICT_ABSENT || verdict == VERDICT_KEY_REUSE)
         reuse->on_claim(reuse, own_fingerprint(reuse), 0);
     else
-        answer_by_ticket(reuse);
+        answer_by_lookup(reuse);
 }
 
 void reuse_find_delivery(struct reuse *reuse)
@@ -212,5 +212,5 @@ void reuse_keep_redirect(struct reuse *reuse, struct bytes result,
 
 void reuse_free(struct reuse *reuse)
 {
-    attempt_free(&reuse->ticket.attempt);
+    claim_call_free(&reuse->lookup);
 }

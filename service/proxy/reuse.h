@@ -8,7 +8,7 @@
 struct reuse {
     /* The owner sets these. */
     struct proxy_request *request;
-    const struct attempt *claim; /* With the entry's names, and the last claim's verdict. */
+    const struct claim_call *claim; /* With the entry's names, and the last claim's verdict. */
     struct owner owner;
     struct digest fingerprint;
     /* The end of reuse_judge and of reuse_find_delivery: one of these, on the request's loop. With
@@ -18,7 +18,7 @@ struct reuse {
 
     /* Private. */
     struct optional_digest format_2_fingerprint;
-    struct ticket ticket;
+    struct claim_call lookup;
     struct loop_task task;
     void (*then)(struct reuse *reuse);
     void (*on_kept)(struct reuse *reuse);

@@ -10,5 +10,4 @@ core_sources += files(
   'loop_queue.c',
   'response.c',
   'server.c',
-  'trace.c',
 )

@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 
 enum {
-    PARAMS_LIMIT = 18
+    PARAMS_LIMIT = 20
 };
 
 enum param_type {

@@ -1,9 +1,8 @@
--- A statement that writes an entry takes its parameters in the order of envelope_row, which starts
--- with what a call reads.
--- columns: entry_row key, stamp, fence, ttl_ms, lease_ms, state_at, expires_at, state,
---     fingerprint, claim, cell, attempt, resolve, label, account
--- columns: envelope_row key, stamp, fence, ttl_ms, lease_ms, state_at, expires_at, state,
---     fingerprint, claim, cell, attempt, resolve, label, account, tenant, method
+-- A statement that writes an entry takes its parameters in the order of envelope_row.
+-- columns: entry_row key, version, fence, ttl_ms, lease_ms, state_at, expires_at, state,
+--     fingerprint, claim, cell, attempt, resolve, label, account, replays, replayed_at
+-- columns: envelope_row key, version, fence, ttl_ms, lease_ms, state_at, expires_at, state,
+--     fingerprint, claim, cell, attempt, resolve, label, account, tenant, method, name
 -- columns: written_row key
 -- columns: expired_row key, fence, expires_at
 -- columns: swept_row state
@@ -18,16 +17,17 @@ SELECT @entry_row FROM envelope WHERE key = $1::bytea;
 INSERT INTO envelope (@envelope_row)
 VALUES ($1::bytea, $2::bigint, $3::bigint, $4::bigint, $5::bigint, $6::bigint, $7::bigint,
         $8::bigint, $9::bytea, $10::bytea, $11::bytea, $12::bigint, $13::bytea, $14::bytea,
-        $15::uuid, $16::uuid, $17::bigint)
+        $15::uuid, $16::uuid, $17::bigint, $18::bigint)
 ON CONFLICT (key) DO NOTHING RETURNING @written_row;
 
 -- name: envelope_update
 UPDATE envelope
-SET stamp = $2::bigint, fence = $3::bigint, ttl_ms = $4::bigint, lease_ms = $5::bigint,
+SET version = $2::bigint, fence = $3::bigint, ttl_ms = $4::bigint, lease_ms = $5::bigint,
     state_at = $6::bigint, expires_at = $7::bigint, state = $8::bigint, fingerprint = $9::bytea,
     claim = $10::bytea, cell = $11::bytea, attempt = $12::bigint, resolve = $13::bytea,
-    label = $14::bytea, account = $15::uuid, tenant = $16::uuid, method = $17::bigint
-WHERE key = $1::bytea AND stamp = $18::bigint RETURNING @written_row;
+    label = $14::bytea, account = $15::uuid, tenant = $16::uuid, method = $17::bigint,
+    name = $18::bigint, replays = NULL, replayed_at = NULL
+WHERE key = $1::bytea AND version = $19::bigint RETURNING @written_row;
 
 -- name: envelope_insert_many
 -- This and the next two are not for Citus, where one statement for each row is far faster.
@@ -37,57 +37,60 @@ SELECT unnest($1::bytea[]), unnest($2::bigint[]), unnest($3::bigint[]), unnest($
        unnest($5::bigint[]), unnest($6::bigint[]), unnest($7::bigint[]), unnest($8::bigint[]),
        unnest($9::bytea[]), unnest($10::bytea[]), unnest($11::bytea[]), unnest($12::bigint[]),
        unnest($13::bytea[]), unnest($14::bytea[]), unnest($15::uuid[]), unnest($16::uuid[]),
-       unnest($17::bigint[])
+       unnest($17::bigint[]), unnest($18::bigint[])
 ON CONFLICT (key) DO NOTHING RETURNING @written_row;
 
 -- name: envelope_write_many
--- Inserts and updates in one statement, so that the locks are taken in the arrays' order. $18 has
--- the stamp that each row must still have, or NULL where there must be none. The first check keeps a
--- row that was swept from coming back. The second counts, and stamps are too random to be mixed up.
+-- Inserts and updates in one statement, so that the locks are taken in the arrays' order. $19 has
+-- the version that each row must still have, or NULL where there must be none. The first check keeps a
+-- row that was swept from coming back. The second counts, and versions are too random to be mixed up.
 INSERT INTO envelope (@envelope_row)
 SELECT @envelope_row
 FROM (SELECT unnest($1::bytea[]), unnest($2::bigint[]), unnest($3::bigint[]), unnest($4::bigint[]),
              unnest($5::bigint[]), unnest($6::bigint[]), unnest($7::bigint[]), unnest($8::bigint[]),
              unnest($9::bytea[]), unnest($10::bytea[]), unnest($11::bytea[]), unnest($12::bigint[]),
              unnest($13::bytea[]), unnest($14::bytea[]), unnest($15::uuid[]), unnest($16::uuid[]),
-             unnest($17::bigint[]), unnest($18::bigint[])) fresh (@envelope_row, expected)
-WHERE (SELECT stamp FROM envelope WHERE key = fresh.key) IS NOT DISTINCT FROM expected
+             unnest($17::bigint[]), unnest($18::bigint[]),
+             unnest($19::bigint[])) fresh (@envelope_row, expected)
+WHERE (SELECT version FROM envelope WHERE key = fresh.key) IS NOT DISTINCT FROM expected
 ON CONFLICT (key) DO UPDATE
-SET stamp = excluded.stamp, fence = excluded.fence, ttl_ms = excluded.ttl_ms,
+SET version = excluded.version, fence = excluded.fence, ttl_ms = excluded.ttl_ms,
     lease_ms = excluded.lease_ms, state_at = excluded.state_at, expires_at = excluded.expires_at,
     state = excluded.state, fingerprint = excluded.fingerprint, claim = excluded.claim,
     cell = excluded.cell, attempt = excluded.attempt, resolve = excluded.resolve,
     label = excluded.label, account = excluded.account, tenant = excluded.tenant,
-    method = excluded.method
-WHERE envelope.stamp = ANY ($18::bigint[]) RETURNING @written_row;
+    method = excluded.method, name = excluded.name, replays = NULL, replayed_at = NULL
+WHERE envelope.version = ANY ($19::bigint[]) RETURNING @written_row;
 
 -- name: envelope_update_many
 -- The same where every row is there, with one look-up less. A join by ctid can only be planned as a
 -- loop over the arrays. A row that another writer moves meanwhile is left as it is.
 UPDATE envelope
-SET stamp = fresh.stamp, fence = fresh.fence, ttl_ms = fresh.ttl_ms, lease_ms = fresh.lease_ms,
+SET version = fresh.version, fence = fresh.fence, ttl_ms = fresh.ttl_ms, lease_ms = fresh.lease_ms,
     state_at = fresh.state_at, expires_at = fresh.expires_at, state = fresh.state,
     fingerprint = fresh.fingerprint, claim = fresh.claim, cell = fresh.cell,
     attempt = fresh.attempt, resolve = fresh.resolve, label = fresh.label, account = fresh.account,
-    tenant = fresh.tenant, method = fresh.method
+    tenant = fresh.tenant, method = fresh.method, name = fresh.name, replays = NULL,
+    replayed_at = NULL
 FROM (SELECT unnest($1::bytea[]), unnest($2::bigint[]), unnest($3::bigint[]), unnest($4::bigint[]),
              unnest($5::bigint[]), unnest($6::bigint[]), unnest($7::bigint[]), unnest($8::bigint[]),
              unnest($9::bytea[]), unnest($10::bytea[]), unnest($11::bytea[]), unnest($12::bigint[]),
              unnest($13::bytea[]), unnest($14::bytea[]), unnest($15::uuid[]), unnest($16::uuid[]),
-             unnest($17::bigint[]), unnest($18::bigint[])) fresh (@envelope_row, expected)
+             unnest($17::bigint[]), unnest($18::bigint[]),
+             unnest($19::bigint[])) fresh (@envelope_row, expected)
 WHERE envelope.ctid = (SELECT ctid FROM envelope WHERE key = fresh.key)
-  AND envelope.stamp - 0 = expected
+  AND envelope.version - 0 = expected
 RETURNING envelope.key;
 
 -- name: envelope_remove
-DELETE FROM envelope WHERE key = $1::bytea AND stamp = $2::bigint;
+DELETE FROM envelope WHERE key = $1::bytea AND version = $2::bigint;
 
 -- name: envelope_replace
 -- It fails, and takes its transaction with it, if a row is there that envelope_remove did not find.
 INSERT INTO envelope (@envelope_row)
 VALUES ($1::bytea, $2::bigint, $3::bigint, $4::bigint, $5::bigint, $6::bigint, $7::bigint,
         $8::bigint, $9::bytea, $10::bytea, $11::bytea, $12::bigint, $13::bytea, $14::bytea,
-        $15::uuid, $16::uuid, $17::bigint);
+        $15::uuid, $16::uuid, $17::bigint, $18::bigint);
 
 -- name: envelope_replace_many
 INSERT INTO envelope (@envelope_row)
@@ -95,7 +98,13 @@ SELECT unnest($1::bytea[]), unnest($2::bigint[]), unnest($3::bigint[]), unnest($
        unnest($5::bigint[]), unnest($6::bigint[]), unnest($7::bigint[]), unnest($8::bigint[]),
        unnest($9::bytea[]), unnest($10::bytea[]), unnest($11::bytea[]), unnest($12::bigint[]),
        unnest($13::bytea[]), unnest($14::bytea[]), unnest($15::uuid[]), unnest($16::uuid[]),
-       unnest($17::bigint[]);
+       unnest($17::bigint[]), unnest($18::bigint[]);
+
+-- name: envelope_count_replays
+-- Only for the result that was replayed, which its fence names.
+UPDATE envelope
+SET replays = coalesce(replays, 0) + $3::bigint, replayed_at = greatest(replayed_at, $4::bigint)
+WHERE key = $1::bytea AND fence = $2::bigint AND tenant IS NOT NULL;
 
 -- name: envelope_expired
 -- In key order, which is the order in which every writer takes its locks.

@@ -1,9 +1,9 @@
 #include "fuzz/proxy.h"
 
+#include "base/trace.h"
 #include "fuzz/targets.h"
 #include "proxy/coding.h"
 #include "proxy/comparison.h"
-#include "server/trace.h"
 
 static bool is_same_answer(const struct answer *left, const struct answer *right)
 {

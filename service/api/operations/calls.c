@@ -1,7 +1,7 @@
 #include "api/operations/calls.h"
 
 #include "base/metrics.h"
-#include "claims/listing.h"
+#include "claims/summary.h"
 #include "claims/sweep.h"
 #include "records/write/queue.h"
 
@@ -49,7 +49,7 @@ void operations_metrics(struct call *call, struct db *db)
     metrics_record(METRIC_DATABASE_UP, NULL, NULL, db_failure(db) <= DB_CONTENDED);
     if (!db_failure(db))
         metrics_record(METRIC_SWEEP_BACKLOG, NULL, NULL, (double)backlog);
-    listing_record_unfinished(db);
+    summary_record_gauges(db);
     write_queue_record_depth(service->writes);
     for (size_t i = 0; i < LANE_COUNT; i++)
         lane_record_depth(service->lanes[i]);

@@ -6,8 +6,8 @@
 #include "base/instant.h"
 #include "base/log.h"
 #include "base/metrics.h"
+#include "base/trace.h"
 #include "server/response.h"
-#include "server/trace.h"
 
 #include <inttypes.h>
 #include <strings.h>

@@ -1,10 +1,10 @@
 #include "cli/client/claims.h"
 
-#include "base/instant.h"
 #include "base/text.h"
+#include "cli/client/claims_many.h"
 #include "cli/client/claims_view.h"
-#include "cli/client/insist.h"
 #include "cli/client/printable.h"
+#include "cli/client/verdicts.h"
 #include "cli/commands.h"
 #include "cli/flags.h"
 #include "cli/table.h"
@@ -12,34 +12,22 @@
 #include <errno.h>
 
 enum {
-    RESULT_LIMIT = 256 << 20, /* The most that --max-result-bytes can be. */
-    ANSWER_LIMIT = RESULT_LIMIT + (1 << 20),
-};
-
-enum {
     CLAIMS_LIST = 1 << 0,
     CLAIMS_SHOW = 1 << 1,
     CLAIMS_RESOLVE = 1 << 2,
 };
 
-struct options {
-    const char *state, *method, *actor, *key, *cursor;
-    const char *version, *outcome, *result, *result_file, *reason;
-    const char *data_dir;
-    int64_t limit, timeout_ms;
-    bool all, result_omitted, json;
-};
-
-#define AT(member) offsetof(struct options, member)
+#define AT(member) offsetof(struct claims_options, member)
 #define NAMING (CLAIMS_SHOW | CLAIMS_RESOLVE)
 #define EVERY (CLAIMS_LIST | NAMING)
 
 /* clang-format off */
 static const struct flag flags[] = {
     {"state", CLAIMS_LIST, FLAG_TEXT, AT(state), .help =
-     "Only in_progress, lapsed or outcome_unknown; or completed, which needs --actor"},
+     "Only in_progress, lapsed, outcome_unknown or reopened; or completed, which needs --actor"},
     {"method", CLAIMS_LIST, FLAG_TEXT, AT(method), .help = "Only the claims of this method"},
     {"actor", CLAIMS_LIST, FLAG_TEXT, AT(actor), .help = "Only the claims of this actor"},
+    {"key", CLAIMS_LIST, FLAG_TEXT, AT(key), .help = "Only this key; with --actor, if completed too"},
     {"limit", CLAIMS_LIST, FLAG_INTEGER, AT(limit), "100", 1, 1000, "Claims in a page"},
     {"cursor", CLAIMS_LIST, FLAG_TEXT, AT(cursor), .help = "Go on after the page that gave this"},
     {"all", CLAIMS_LIST, FLAG_SWITCH, AT(all), .help = "Every page"},
@@ -56,6 +44,12 @@ static const struct flag flags[] = {
      "A file with that JSON, or - for stdin"},
     {"result-omitted", CLAIMS_RESOLVE, FLAG_SWITCH, AT(result_omitted), .help = "Store no result"},
     {"reason", CLAIMS_RESOLVE, FLAG_TEXT, AT(reason), .help = "Why, for whoever looks later"},
+    {"all", CLAIMS_RESOLVE, FLAG_SWITCH, AT(all), .help =
+     "Every stuck claim that --state, --method, --actor and --key leave; it needs --reason"},
+    {"from", CLAIMS_RESOLVE, FLAG_TEXT, AT(from), .help =
+     "Instead, those in this CSV or JSON Lines file, which has each one's key and outcome"},
+    {"state", CLAIMS_RESOLVE, FLAG_TEXT, AT(state), .help = "Only lapsed, or only outcome_unknown"},
+    {"yes", CLAIMS_RESOLVE, FLAG_SWITCH, AT(yes), .help = "Do not ask before resolving many"},
 
     {"json", EVERY, FLAG_SWITCH, AT(json), .help = "Print the API's data, as one line of JSON"},
     {"timeout-ms", EVERY, FLAG_INTEGER, AT(timeout_ms), "10000", 1, 3600000,
@@ -82,57 +76,11 @@ void claims_describe_resolve(FILE *out)
     flags_describe(out, &claims_flags, CLAIMS_RESOLVE);
 }
 
-struct session {
-    struct options options;
-    json_t *body;
-    struct remote *remote;
-    struct remote_answer answer;
-    struct insistence insistence;
-};
-
-static void session_free(struct session *session)
-{
-    json_decref(session->body);
-    remote_answer_free(&session->answer);
-    remote_close(&session->remote);
-}
-
-/* Each of these calls is safe to repeat. */
-static char *ask(struct session *session, const char *target)
-{
-    struct remote_answer *answer = &session->answer;
-    const struct remote_request request = {
-        target, session->body, monotonic_ms() + session->options.timeout_ms, ANSWER_LIMIT};
-    remote_insist(session->remote, &request, &session->insistence, answer);
-    if (answer->message)
-        return memory_format("%s", answer->message);
-    return json_is_object(answer->data)
-               ? NULL
-               : memory_format("the answer from %s is empty", remote_url(session->remote));
-}
-
-static char *ask_for_page(struct session *session, const char *cursor)
-{
-    const struct options *options = &session->options;
-    auto_free char *limit = memory_format("%d", (int)options->limit);
-    auto_buffer target = {0};
-    buffer_text(&target, "/claims");
-    remote_add_parameter(&target, "state", options->state);
-    remote_add_parameter(&target, "actorId", options->actor);
-    remote_add_parameter(&target, "method", options->method);
-    remote_add_parameter(&target, "limit", limit);
-    remote_add_parameter(&target, "cursor", cursor);
-    char *error = ask(session, target.data);
-    if (!error && !json_is_array(json_object_get(session->answer.data, "claims")))
-        return memory_format("the answer from %s lists no claims", remote_url(session->remote));
-    return error;
-}
-
-static char *list(struct session *session)
+static char *list(struct claims_session *session)
 {
     struct claims_page_view view = {.as_json = session->options.json};
     for (const char *cursor = session->options.cursor;;) {
-        char *error = ask_for_page(session, cursor);
+        char *error = claims_ask_for_page(session, cursor);
         if (error)
             return error;
         claims_view_page(&view, json_object_get(session->answer.data, "claims"));
@@ -144,9 +92,9 @@ static char *list(struct session *session)
     }
 }
 
-static char *show(struct session *session)
+static char *show(struct claims_session *session)
 {
-    char *error = ask(session, "/idempotency");
+    char *error = claims_ask(session, "/idempotency", session->body);
     if (error)
         return error;
     if (session->options.json)
@@ -156,7 +104,7 @@ static char *show(struct session *session)
     return NULL;
 }
 
-static char *explain_moved_on(const struct session *session)
+static char *explain_moved_on(const struct claims_session *session)
 {
     struct buffer text = {0};
     buffer_text(&text, "nothing was changed (not_resolvable): the claim is now ");
@@ -167,14 +115,14 @@ static char *explain_moved_on(const struct session *session)
     return text.data;
 }
 
-static char *take_present_version(struct session *session)
+static char *take_present_version(struct claims_session *session)
 {
     json_t *resolve = session->body;
     session->body = json_pack("{ss}", "op", "inspect");
     json_copy_member(session->body, resolve, "method");
     json_copy_member(session->body, resolve, "actorId");
     json_copy_member(session->body, resolve, "key");
-    char *error = ask(session, "/idempotency");
+    char *error = claims_ask(session, "/idempotency", session->body);
     json_decref(session->body);
     session->body = resolve;
     session->insistence.may_have_applied = false;
@@ -184,11 +132,13 @@ static char *take_present_version(struct session *session)
                : memory_format("there is no claim with that method, actor and key");
 }
 
-static char *resolve(struct session *session)
+static char *resolve(struct claims_session *session)
 {
+    if (session->options.all || session->options.from)
+        return claims_resolve_many(session);
     const struct remote_answer *answer = &session->answer;
     auto_free char *error = session->options.version ? NULL : take_present_version(session);
-    error = error ? error : ask(session, "/idempotency");
+    error = error ? error : claims_ask(session, "/idempotency", session->body);
     bool has_moved_on = remote_refused_with(answer, "not_resolvable");
     if (session->options.json && (!error || has_moved_on))
         claims_view_json(has_moved_on ? answer->body : answer->data);
@@ -216,9 +166,9 @@ static char *set_text(json_t *body, const char *member, const char *flag, const 
     return NULL;
 }
 
-static char *name_claim(struct session *session, const char *op)
+static char *name_claim(struct claims_session *session, const char *op)
 {
-    const struct options *options = &session->options;
+    const struct claims_options *options = &session->options;
     if (!options->method || !options->key)
         return memory_format("--method and --key are needed");
     json_t *body = session->body = json_pack("{ss}", "op", op);
@@ -230,15 +180,15 @@ static char *name_claim(struct session *session, const char *op)
 
 static char *read_result_file(const char *path, struct buffer *out)
 {
-    if (!read_input(path, RESULT_LIMIT, out))
+    if (!read_input(path, CLAIMS_RESULT_LIMIT, out))
         return memory_format("cannot read --result-file: %s", strerror(errno));
-    return out->size > RESULT_LIMIT
-               ? memory_format("--result-file is larger than %d bytes", RESULT_LIMIT)
+    return out->size > CLAIMS_RESULT_LIMIT
+               ? memory_format("--result-file is larger than %d bytes", CLAIMS_RESULT_LIMIT)
                : NULL;
 }
 
 /* The result is sent as it was written, since retries get it byte for byte. */
-static char *set_result(json_t *body, const struct options *options)
+static char *set_result(json_t *body, const struct claims_options *options)
 {
     auto_buffer text = {0};
     buffer_text(&text, options->result ? options->result : "");
@@ -254,50 +204,78 @@ static char *set_result(json_t *body, const struct options *options)
     return NULL;
 }
 
-static char *prepare_show(struct session *session)
+static char *prepare_show(struct claims_session *session)
 {
     return name_claim(session, "inspect");
 }
 
-static char *prepare_resolve(struct session *session)
+static char *set_outcome(json_t *body, const struct claims_options *options)
 {
-    const struct options *options = &session->options;
-    char *error = name_claim(session, "resolve");
-    if (error)
-        return error;
     bool is_done = options->outcome && !strcmp(options->outcome, "done");
     if (!is_done && (!options->outcome || strcmp(options->outcome, "not_done") != 0))
         return memory_format("--outcome must be done or not_done");
     /* Work that is done stays done. That it is not done holds only for the attempt that was seen.
      */
-    if (!is_done && !options->version)
+    if (!is_done && !options->version && !options->all)
         return memory_format(
             "--version is needed for not_done: the one that `semel claims show` or `list` "
             "gave before you looked at the outside system");
-    int results = !!options->result + !!options->result_file + options->result_omitted;
-    if (results != (is_done ? 1 : 0))
+    bool has_result = options->result || options->result_file;
+    bool omits = options->result_omitted || (is_done && options->all && !has_result);
+    if (!!options->result + !!options->result_file + omits != (is_done ? 1 : 0))
         return memory_format("%s --result, --result-file and --result-omitted",
                              is_done ? "--outcome done needs one of"
                                      : "--outcome not_done takes none of");
-    json_object_set_new(session->body, "outcome", json_string(options->outcome));
-    if (options->result_omitted)
-        json_object_set_new(session->body, "resultOmitted", json_true());
-    if ((error = set_text(session->body, "version", "--version", options->version)) ||
-        (error = set_text(session->body, "reason", "--reason", options->reason)))
-        return error;
-    return is_done && !options->result_omitted ? set_result(session->body, options) : NULL;
+    json_object_set_new(body, "outcome", json_string(options->outcome));
+    if (omits)
+        json_object_set_new(body, "resultOmitted", json_true());
+    return has_result ? set_result(body, options) : NULL;
+}
+
+static char *prepare_many(struct claims_session *session)
+{
+    const struct claims_options *options = &session->options;
+    session->body = json_pack("{ss}", "op", "resolve");
+    if (options->version)
+        return memory_format(
+            "--version names one claim's; of many, each is checked as it is listed");
+    if (options->state && strcmp(options->state, "lapsed") != 0 &&
+        strcmp(options->state, "outcome_unknown") != 0)
+        return memory_format("only claims that are lapsed or outcome_unknown can be resolved");
+    if (!options->from)
+        return options->reason ? set_outcome(session->body, options)
+                               : memory_format("--all needs a --reason");
+    if (options->all || options->outcome || options->result || options->result_file ||
+        options->result_omitted)
+        return memory_format(
+            "with --from, the file says which claims, their outcomes and their results");
+    return verdicts_read(options->from, &session->verdicts);
+}
+
+static char *prepare_resolve(struct claims_session *session)
+{
+    const struct claims_options *options = &session->options;
+    char *error;
+    if (options->all || options->from)
+        error = prepare_many(session);
+    else if (options->state)
+        error = memory_format("--state needs --all or --from");
+    else if (!(error = name_claim(session, "resolve")))
+        error = set_outcome(session->body, options);
+    error = error ? error : set_text(session->body, "version", "--version", options->version);
+    return error ? error : set_text(session->body, "reason", "--reason", options->reason);
 }
 
 struct action {
     const char *name;
     unsigned group;
-    char *(*prepare)(struct session *session); /* Its failures are a wrong command line. */
-    char *(*perform)(struct session *session);
+    char *(*prepare)(struct claims_session *session); /* Its failures are a wrong command line. */
+    char *(*perform)(struct claims_session *session);
 };
 
 static int carry_out(const struct action *action, int count, char **arguments)
 {
-    CLEANUP(session_free) struct session session = {0};
+    CLEANUP(claims_session_free) struct claims_session session = {0};
     struct flag_rest rest;
     auto_free char *error =
         flags_read(&claims_flags, action->group, count, arguments, &session.options, &rest);

@@ -148,15 +148,43 @@ static void print_member(const char *prefix, const char *name, const json_t *val
     printf("%-*s %s\n", LABEL_WIDTH, label.data, text.data);
 }
 
+static void print_event(json_t *event)
+{
+    auto_buffer line = {0};
+    add_value(&line, json_object_get(event, "at"));
+    buffer_text(&line, "  ");
+    add_value(&line, json_object_get(event, "event"));
+    const char *name;
+    json_t *value;
+    json_object_foreach(event, name, value) {
+        if (!strcmp(name, "at") || !strcmp(name, "event") || json_is_null(value))
+            continue;
+        buffer_text(&line, "  ");
+        printable_text(&line, bytes_from(name));
+        buffer_text(&line, ": ");
+        add_value(&line, value);
+    }
+    printf("  %s\n", line.data);
+}
+
+static void print_history(const json_t *history)
+{
+    if (json_array_size(history))
+        puts("\nHistory:");
+    for (size_t i = 0; i < json_array_size(history); i++)
+        print_event(json_array_get(history, i));
+}
+
 void claims_view_entry(json_t *entry)
 {
     const char *name;
     json_t *value;
     json_object_foreach(entry, name, value)
-        if (strcmp(name, "resolution") != 0)
+        if (strcmp(name, "resolution") != 0 && strcmp(name, "history") != 0)
             print_member("", name, value);
     json_object_foreach(json_object_get(entry, "resolution"), name, value)
         print_member("resolution.", name, value);
+    print_history(json_object_get(entry, "history"));
     const json_t *state = json_object_get(entry, "state");
     if (json_text_is(state, "lapsed") || json_text_is(state, "outcome_unknown"))
         print_ways_out(entry);

@@ -1,5 +1,7 @@
 core_sources += files(
   'claims.c',
+  'claims_many.c',
+  'claims_session.c',
   'claims_view.c',
   'endpoint.c',
   'transfer.c',
@@ -11,5 +13,6 @@ core_sources += files(
   'printable.c',
   'remote.c',
   'route_flags.c',
+  'verdicts.c',
   'whole_file.c',
 )

@@ -78,13 +78,13 @@ static void prepare(struct group *group, bool were_blocked)
  * one. */
 static void read_keys(struct group *group)
 {
-    struct attempt *attempts[GROUP_LIMIT];
+    struct claim_call *claims[GROUP_LIMIT];
     size_t count = 0;
     foreach_open(group, submission)
         if (reads_key_now(submission))
-            attempts[count++] = &kept_of(submission)->attempt;
+            claims[count++] = &kept_of(submission)->claim;
     if (count)
-        envelope_read(group->db, group->vault, attempts, count, NULL);
+        envelope_read(group->db, group->vault, claims, count, NULL);
     if (!db_sync(group->db))
         return;
     foreach_open(group, submission) {
@@ -211,7 +211,7 @@ static bool is_worth_keeping(struct submission *submission)
 /* False if a long job has lost its claim. */
 static bool keep_answers(struct group *group)
 {
-    struct attempt *attempts[GROUP_LIMIT];
+    struct claim_call *claims[GROUP_LIMIT];
     size_t count = 0;
     foreach_open(group, submission) {
         if (!is_worth_keeping(submission))
@@ -219,9 +219,9 @@ static bool keep_answers(struct group *group)
         if (!reads_key_now(submission))
             return transaction_keep(&submission->transaction, group->db);
         kept_take_answer(kept_of(submission), submission->call);
-        attempts[count++] = &kept_of(submission)->attempt;
+        claims[count++] = &kept_of(submission)->claim;
     }
-    envelope_replace(group->db, group->vault, attempts, count);
+    envelope_replace(group->db, group->vault, claims, count);
     return true;
 }
 

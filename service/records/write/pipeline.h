@@ -8,7 +8,7 @@
 #include "records/write/submission.h"
 
 enum {
-    GROUP_LIMIT = ATTEMPTS_LIMIT / 4
+    GROUP_LIMIT = ENVELOPE_BATCH_LIMIT / 4
 };
 
 /* Answers each submission, or says why it must be tried again. They must be in the hash order of

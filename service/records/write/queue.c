@@ -268,9 +268,9 @@ static void look_up_key(struct job *job, struct db *db)
     struct submission *submission = (struct submission *)job;
     struct service *service = call_service(submission->call);
     struct kept *kept = &submission->transaction.kept;
-    envelope_read(db, service->vault, &(struct attempt *){&kept->attempt}, 1, NULL);
-    if (kept->attempt.decision.writes && submission->clash)
-        kept->attempt.decision = (struct decision){submission->clash};
+    envelope_read(db, service->vault, &(struct claim_call *){&kept->claim}, 1, NULL);
+    if (kept->claim.decision.writes && submission->clash)
+        kept->claim.decision = (struct decision){submission->clash};
     if (kept_answers(kept, submission->call, db))
         submission_finish(submission);
     else

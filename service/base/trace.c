@@ -1,4 +1,4 @@
-#include "server/trace.h"
+#include "base/trace.h"
 
 #include <string.h>
 

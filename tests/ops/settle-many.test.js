@@ -1,0 +1,111 @@
+// `semel claims resolve --all` and `--from`, and the sweeps that replicas make by themselves.
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { utimesSync, writeFileSync } from "node:fs";
+import { after, describe, test } from "node:test";
+import { abandon, expectData, FIRST, keysOf, overRest, WITH_CLAIMS } from "../support/claims.js";
+import { binary, client, scratch, Site, times, until } from "../support/semel.js";
+
+const replica = await Site.shared().serve();
+after(() => replica.stop());
+
+async function newTenant() {
+  const token = await Site.shared().token(WITH_CLAIMS);
+  const call = client(replica, token);
+  const env = { ...process.env, SEMEL_URL: replica.url, SEMEL_TOKEN: token };
+  const start = (...flags) => {
+    const child = spawn(binary, ["claims", "resolve", ...flags], { env });
+    const seen = { stdout: "", stderr: "" };
+    for (const name in seen) child[name].on("data", (chunk) => (seen[name] += chunk));
+    const ended = once(child, "close").then(([code]) => ({ code, ...seen }));
+    return { seen, type: (text) => (child.stdin.end(text), ended) };
+  };
+  const from = (text, ...flags) => {
+    const path = scratch("verdicts-");
+    writeFileSync(path, text);
+    if (flags[0] instanceof Date) utimesSync(path, flags[0], flags.shift());
+    return start("--from", path, "--yes", ...flags).type("");
+  };
+  return { call, op: overRest(call), start, from };
+}
+
+describe("settling many", { concurrency: 3 }, () => {
+  test("--all asks, and leaves alone what moved on while it waited for the answer", async () => {
+    const { call, op, start } = await newTenant();
+    const claim = (i) => ({ op: "claim", method: "m", key: `k${i}`, leaseMs: 1, ...FIRST });
+    await call("POST", "/idempotency/batch", { calls: times(700, claim) });
+    await op("claim", "running");
+    await abandon(op, "other", { method: "other" });
+    const flags = ["--all", "--method=m", "--outcome=not_done", "--reason=outage"];
+    for (const answer of ["n\n", ""]) {
+      const { code, stderr } = await start(...flags).type(answer);
+      assert.equal(code, 1);
+      assert.match(stderr, /700 claims[^]*nothing was changed/);
+    }
+    const asking = start(...flags);
+    await until(() => asking.seen.stderr.includes("Go on?"), "the question");
+    await op("put", "k5", { ...FIRST, result: "late" });
+    const { code, stdout } = await asking.type("y\n");
+    assert.equal(code, 1);
+    assert.equal(stdout, "Left alone: m alice k5: it has moved on, and is now completed\nResolved 699.\n");
+    await expectData(op("get", "k5"), 200, { result: "late" });
+    assert.deepEqual(await keysOf(call), ["running", "other"]);
+    assert.equal((await keysOf(call, "state=reopened&limit=1000")).length, 699);
+  });
+
+  test("--from reads a report however it was saved", async () => {
+    const { op, from } = await newTenant();
+    const files = [
+      'key,outcome,result\na,done,"{""n"":0.10}"\nb,not_done,\n',
+      '\ufeff"Amount";"Outcome";"Key";"Result"\r\n"5,00";"Done";"a";"{""n"":0.10}"\r\n;Not done;b;\r\n;;;\r\n',
+      'key\toutcome\tresult\na\tdone\t"{""n"":0.10}"\nb\tnot_done\nb\tnot_done',
+      '{"key":"a","outcome":"done","result":{"n":0.10}}\n\n{"key":"b","outcome":"not_done"}',
+    ];
+    for (const [place, text] of files.entries()) {
+      const method = `m${place}`;
+      for (const key of ["a", "b"]) await abandon(op, key, { method });
+      const { code, stdout, stderr } = await from(text);
+      assert.deepEqual([code, stdout], [0, "Resolved 2.\n"], stderr);
+      assert.match((await op("get", "a", { method })).text, /"result":\{"n":0\.10\}/);
+      await expectData(op("claim", "b", { method }), 201);
+    }
+  });
+
+  test("--from changes nothing where a report is unclear or older than the attempt", async () => {
+    const { call, op, from } = await newTenant();
+    for (const method of ["m", "n"]) await abandon(op, "twice", { method });
+    await abandon(op, "a");
+    const cases = [
+      [["a,done\n"], 2, /header must name/],
+      [["key,outcome\na,done\ntwice,paid\n"], 2, /line 3 .* done or not_done/],
+      [["key,outcome,result\na,done,yes\n"], 2, /line 2 .* not JSON/],
+      [["key,outcome\na,done\ntwice,done\n"], 1, /line 3 .* several methods/],
+      [["key,outcome\na,done\na,not_done\n"], 1, /line 3 contradicts line 2/],
+      [["key,outcome\nnone,done\n"], 1, /none: it is not stuck/],
+      [["key,outcome\na,not_done\n", new Date(Date.now() - 600000)], 1, /claimed after the file/],
+    ];
+    for (const [given, status, expected] of cases) {
+      const { code, stdout, stderr } = await from(...given);
+      assert.match(stdout + stderr, expected);
+      assert.equal(code, status);
+    }
+    assert.equal((await keysOf(call)).length, 3);
+  });
+
+  test("a replica sweeps what expired over an hour ago, unless it is told not to", async (t) => {
+    const sweepWith = async (...flags) => {
+      const site = await Site.fresh();
+      const own = await site.serve(...flags);
+      t.after(() => own.stop());
+      const op = overRest(client(own, await site.token()));
+      for (const ttlMs of [50, 70]) await op("put", `k${ttlMs}`, { result: 1, ttlMs });
+      await site.sql("UPDATE envelope SET expires_at = expires_at - ttl_ms * 60000");
+      return async () => (await site.sql("SELECT ttl_ms FROM envelope")).map((row) => row.ttl_ms);
+    };
+    const kept = await sweepWith("--sweep=false");
+    const swept = await sweepWith();
+    await until(async () => (await swept()).length < 2, "the sweep", 90000);
+    assert.deepEqual([await swept(), (await kept()).length], [["50"], 2]);
+  });
+});
