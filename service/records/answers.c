@@ -11,8 +11,9 @@ static const char *warning_codes[WARNING_COUNT + 1];
 static const char *statuses[WRITE_STATUS_COUNT + 1];
 static const char *successes[WRITE_CONFLICT + 1];
 static const char *reasons[2 * KIND_COUNT + 16] = {
-    "unstable_external_id", "invalid",   "not_a_dose", "not_a_measurement", "in_future",
-    "identity_conflict",    "forbidden", "erased",
+    "unstable_external_id", "invalid",      "not_a_dose",
+    "not_a_measurement",    "other_person", "in_future",
+    "identity_conflict",    "forbidden",    "erased",
 };
 static const char *kind_names[KIND_COUNT + 1];
 static struct field counts[WRITE_STATUS_COUNT + 1];
@@ -131,6 +132,10 @@ static const struct field issue_fields[] = {
     {"line", &field_integer, .without_read = true},
     {"choices", &field_texts, .without_read = true,
      .about = "The values that the parameter may take."},
+    {"column", &field_text, .without_read = true, .about = "The header that it asks about."},
+    {"values", &field_texts, .without_read = true, .about = "Some of that column's values."},
+    {"columns", &field_texts, .without_read = true, .about = "The headers of an unknown table."},
+    {"fields", &field_texts, .without_read = true, .about = "What those can be mapped to."},
     {0},
 };
 

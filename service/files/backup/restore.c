@@ -2,7 +2,7 @@
 
 #include "files/backup/line.h"
 #include "files/backup/relink.h"
-#include "records/duplicates/dismissals.h"
+#include "records/ledger/dismissals.h"
 #include "records/ledger/history.h"
 #include "records/ledger/parent.h"
 

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "records/ledger/dismissals.h"
