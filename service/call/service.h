@@ -21,6 +21,7 @@ struct service {
     const struct settings *settings;
     struct vault *vault;
     struct pool *pool;
+    struct grants *grants;
     struct replays *replays;
     struct sweeper *sweeper; /* NULL if it is switched off. */
     struct write_queue *writes;

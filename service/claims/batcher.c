@@ -81,57 +81,63 @@ static void report_decision(struct claim_call *claim)
         claim->on_decision(claim);
 }
 
-/* Decides the first jobs, and returns the rest. */
-static struct job *decide_some(struct job *jobs, struct db *db, struct vault *vault,
-                               struct writes *writes)
+static void read_claims(struct claim_call **claims, size_t count, struct db *db)
 {
-    struct claim_call *claims[READS_LIMIT];
+    enum novelty before = last.keys;
+    last = envelope_read(db, claims[0]->service->vault, claims, count, report_decision);
+    if (last.keys == KEYS_UNTRIED)
+        last.keys = before;
+}
+
+static void pass_on(struct claim_call *claim, struct writes *writes)
+{
+    if (!claim->decision.writes) {
+        conclude(claim);
+        return;
+    }
+    writes->claims[writes->count++] = claim;
+    writes->size += claim_call_payload(claim).size;
+}
+
+/* Decides the first jobs, and returns the rest. */
+static struct job *decide_some(struct job *jobs, struct db *db, struct writes *writes)
+{
+    struct claim_call *unread[READS_LIMIT];
     size_t count = 0;
-    while (jobs && count < READS_LIMIT) {
+    while (jobs && count < READS_LIMIT && writes->size < COMMIT_ENOUGH_BYTES) {
         struct claim_call *claim = (struct claim_call *)jobs;
         jobs = jobs->next;
         /* A key must not go to a waiter who has left: nobody would do its work. */
-        if (claim->decision.verdict == VERDICT_IN_PROGRESS && claim->abandoned(claim))
+        if (claim->decision.verdict == VERDICT_IN_PROGRESS && claim->abandoned(claim)) {
             claim->done(claim);
-        else
-            claims[count++] = claim;
-    }
-    size_t assumed = 0;
-    while (assumed < count && envelope_assume_new(&last, claims[assumed]))
-        assumed++;
-    if (assumed < count) {
-        enum novelty before = last.keys;
-        last = envelope_read(db, vault, claims, count, report_decision);
-        if (last.keys == KEYS_UNTRIED)
-            last.keys = before;
-    } else {
-        for (size_t i = 0; i < count; i++)
-            report_decision(claims[i]);
-    }
-
-    for (size_t i = 0; i < count; i++) {
-        struct claim_call *claim = claims[i];
-        if (claims[i]->decision.writes) {
-            writes->claims[writes->count++] = claims[i];
-            writes->size += claim_call_payload(claims[i]).size;
+        } else if (envelope_assume(&last, claim->service->grants, claim->service->vault, claim)) {
+            report_decision(claim);
+            pass_on(claim, writes);
         } else {
-            conclude(claim);
+            unread[count++] = claim;
         }
     }
+    if (count)
+        read_claims(unread, count, db);
+    for (size_t i = 0; i < count; i++)
+        pass_on(unread[i], writes);
     return jobs;
 }
 
-static void commit(struct db *db, struct vault *vault, struct writes *writes)
+static void commit(struct db *db, const struct service *service, struct writes *writes)
 {
     db_begin(db, writes->claims[0]->job.shares ? LOCK_WAIT_MS : ALONE_LOCK_WAIT_MS);
-    envelope_write(db, vault, writes->claims, writes->count);
+    envelope_write(db, service->vault, writes->claims, writes->count);
     if (!db_failure(db))
         metrics_record(METRIC_COMMIT_SIZE, NULL, NULL, (double)writes->count);
-    for (size_t i = 0; i < writes->count; i++)
-        if (!writes->claims[i]->decision.writes)
+    for (size_t i = 0; i < writes->count; i++) {
+        struct claim_call *claim = writes->claims[i];
+        if (!claim->decision.writes)
             last.keys = KEYS_USED;
-    for (size_t i = 0; i < writes->count; i++)
-        conclude_write(writes->claims[i], db_failure(db), writes->count);
+        else if (!claim->keeps_label)
+            grants_note(service->grants, claim);
+        conclude_write(claim, db_failure(db), writes->count);
+    }
 }
 
 static void run_batch(struct job *jobs, struct db *db)
@@ -139,14 +145,14 @@ static void run_batch(struct job *jobs, struct db *db)
     const struct service *service = ((struct claim_call *)jobs)->service;
     struct writes writes = {.count = 0};
     do
-        jobs = decide_some(jobs, db, service->vault, &writes);
+        jobs = decide_some(jobs, db, &writes);
     while (jobs && writes.size < COMMIT_ENOUGH_BYTES);
     for (struct job *next; jobs; jobs = next) {
         next = jobs->next;
         lane_defer(service->lanes[LANE_CLAIMS], jobs, 0);
     }
     if (writes.count)
-        commit(db, service->vault, &writes);
+        commit(db, service, &writes);
 }
 
 static void prepare(struct service *service, struct claim_call *claim)

@@ -24,6 +24,8 @@ struct claim_call {
     struct buffer opened; /* The stored payload and label, where the decision needs them. */
     struct buffer label_text;
     struct label label;
+    struct buffer label_cell; /* As it was written with a grant. See grants.h. */
+    bool keeps_label;
     int64_t read_at_us;
     struct decision decision;
 

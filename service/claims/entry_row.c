@@ -62,7 +62,7 @@ void entry_row_seal_payload(struct vault *vault, struct bytes key, struct bytes 
                out);
 }
 
-static void fill_label(struct new_row *row, struct vault *vault, const struct claim_call *claim)
+static void seal_label(struct new_row *row, struct vault *vault, struct claim_call *claim)
 {
     struct label label = claim_call_label(claim);
     auto_buffer history = {0};
@@ -71,13 +71,24 @@ static void fill_label(struct new_row *row, struct vault *vault, const struct cl
     const struct cell_place place = cell_place_of_label(BYTES_OF(claim->key));
     label_write(&row->label_text, &label);
     vault_seal(vault, &place, buffer_bytes(&row->label_text), &row->label_cell);
+    buffer_truncate(&claim->label_cell, 0);
+    if (claim->decision.verdict == VERDICT_CLAIMED || claim->decision.verdict == VERDICT_RENEWED)
+        buffer_add(&claim->label_cell, buffer_bytes(&row->label_cell));
+}
+
+static void fill_label(struct new_row *row, struct vault *vault, struct claim_call *claim)
+{
+    if (claim->keeps_label)
+        buffer_add(&row->label_cell, buffer_bytes(&claim->label_cell));
+    else
+        seal_label(row, vault, claim);
     bool same_tenant = row->tenant && !strcmp(row->tenant, claim->tenant);
     if (!same_tenant)
         row->tenant_hash = label_hash_tenant(vault, claim->tenant);
-    if (!same_tenant || !bytes_equal(row->method, label.method))
-        row->method_hash = label_hash_method(vault, claim->tenant, label.method);
+    if (!same_tenant || !bytes_equal(row->method, claim->given.method))
+        row->method_hash = label_hash_method(vault, claim->tenant, claim->given.method);
     row->tenant = claim->tenant;
-    row->method = label.method;
+    row->method = claim->given.method;
 }
 
 static int64_t stored_lease(const struct claim_entry *entry)

@@ -100,14 +100,33 @@ struct reading envelope_read(struct db *db, struct vault *vault, struct claim_ca
     return reading;
 }
 
-bool envelope_assume_new(const struct reading *last, struct claim_call *claim)
+/* A label under a key that is being retired must not be written again. */
+static bool assume_granted(struct grants *grants, struct vault *vault, struct claim_call *claim,
+                           int64_t now_us)
+{
+    uint32_t active;
+    uint32_t sealed_with;
+    if (!grants_take(grants, claim) ||
+        claim_state_of(&claim->stored, now_us / 1000) != STATE_IN_PROGRESS)
+        return false;
+    claim->has_row = claim->keeps_label = true;
+    return !vault_active_key(vault, &active) ||
+           (cell_key_id(buffer_bytes(&claim->label_cell), &sealed_with) && sealed_with == active);
+}
+
+bool envelope_assume(const struct reading *last, struct grants *grants, struct vault *vault,
+                     struct claim_call *claim)
 {
     int64_t since = monotonic_us() - last->finished_us;
-    if (last->keys != KEYS_NEW || since > CLOCK_TRUSTED_US || claim->read_at_us)
-        return false;
     /* Never ahead of the database's clock, and behind it by that read's length at most. */
-    claim->decision =
-        claim_decide((struct claim_entry){0}, &claim->request, last->clock_us + since);
+    int64_t now_us = last->clock_us + since;
+    bool is_holders_put = claim->request.op == OP_PUT && claim->request.token.present;
+    if (since > CLOCK_TRUSTED_US)
+        return false;
+    if (is_holders_put ? !assume_granted(grants, vault, claim, now_us)
+                       : last->keys != KEYS_NEW || claim->read_at_us)
+        return false;
+    claim->decision = claim_decide(claim->stored, &claim->request, now_us);
     claim->read_at_us = last->started_us + since;
     return claim->decision.writes;
 }

@@ -2,7 +2,7 @@
  * the one it read. So a replay only reads, and no lock is held while Semel thinks. */
 #pragma once
 
-#include "claims/claim_call.h"
+#include "claims/grants.h"
 
 enum {
     ENVELOPE_BATCH_LIMIT = 256 /* In one read or write. */
@@ -27,11 +27,12 @@ struct reading {
 struct reading envelope_read(struct db *db, struct vault *vault, struct claim_call **claims,
                              size_t count, void (*on_decision)(struct claim_call *claim));
 
-/* Saves a round trip while keys keep turning out new: decides the call as if it had no row, by
- * the clock of the last reading, carried forward. That is safe because the insert then applies only
- * if there is no row. False if the last reading is too old or met a used key, or if the call
- * would be answered without a write; it must then be read. */
-bool envelope_assume_new(const struct reading *last, struct claim_call *claim);
+/* Saves the read: decides a holder's put by its grant, and while keys keep turning out new, any
+ * other call as if it had no row. The clock is the last reading's, carried forward. That is safe
+ * because a write applies only to the row that it was decided by. False if the last reading is too
+ * old, or if the call would be answered without a write; it must then be read. */
+bool envelope_assume(const struct reading *last, struct grants *grants, struct vault *vault,
+                     struct claim_call *claim);
 
 /* Sends the writes of decided calls inside the caller's transaction, and commits it.
  * A call whose row changed meanwhile becomes VERDICT_UNDECIDED, and must be read again. If the

@@ -9,6 +9,7 @@ core_sources += files(
   'erasure.c',
   'fingerprint.c',
   'forms.c',
+  'grants.c',
   'history.c',
   'holder.c',
   'kept.c',

@@ -37,6 +37,7 @@ void service_start(struct service *service, const struct settings *settings, str
     for (size_t i = 0; i < LANE_COUNT; i++)
         service->lanes[i] = lane_start(service->pool, plans[i]);
     service->writes = write_queue_new(settings, service->lanes[LANE_RECORDS]);
+    service->grants = grants_new();
     service->replays = replays_new(service->lanes[LANE_CLAIMS]);
     service->sweeper = settings->sweep ? sweeper_start(service->lanes[LANE_BULK]) : NULL;
     service->names = name_cache_new();
@@ -52,6 +53,7 @@ void service_stop(struct service *service)
     for (size_t i = 0; i < LANE_COUNT; i++)
         lane_stop(service->lanes[i]);
     sweeper_free(service->sweeper);
+    free(service->grants);
     replays_free(service->replays);
     write_queue_free(service->writes);
     name_cache_free(service->names);

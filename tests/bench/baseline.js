@@ -51,7 +51,7 @@ async function tenantOf(header = "") {
 const NOW = "(date_part('epoch', now()) * 1000)::bigint";
 const INSERT = {
   name: "insert",
-  text: `INSERT INTO baseline AS old (key, fingerprint, cell, ttl_ms, stamp, lease_ms, state, fence, state_at, expires_at)
+  text: `INSERT INTO baseline AS old (key, fingerprint, cell, ttl_ms, version, lease_ms, state, fence, state_at, expires_at)
     VALUES ($1, $2, $3, $4, 0, 0, 3, ${NOW}, ${NOW}, ${NOW} + $4)
     ON CONFLICT (key) DO NOTHING RETURNING fence, state_at, expires_at`,
 };

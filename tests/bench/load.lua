@@ -105,7 +105,10 @@ function init(given)
   math.randomseed(os.time())
   -- wrk asks for one request that it never sends, so the first key that counts is 1.
   sent = -1
-  if given[1] == "pair" then
+  if given[1] == "full" then
+    CALLS, workload = 1000, workloads.writes
+    prepare_batches("writes")
+  elseif given[1] == "pair" then
     function response(_, _, body)
       owed[#owed + 1] = tonumber(body:match("claim%-token%-0000%-(%d+)"))
     end

@@ -6,6 +6,7 @@ import { BARE, bareTables, median, medians, pgbench, wrk } from "./tools.js";
 
 export const KEYS = 20000;
 export const ACCOUNTS = 1000;
+const IMPORTED_ROWS = 20000;
 const CONNECTIONS = [1, 64, 1000];
 
 export async function open(accounts = 0, program) {
@@ -105,7 +106,10 @@ export async function rates({ seconds, rounds }) {
  * first, since the second meets the checkpoints and vacuums that the first has caused.
  */
 export async function release({ seconds, rounds }) {
-  const places = { build: await open(0, binary), release: await open(0, await buildRelease()) };
+  const places = {
+    build: await open(ACCOUNTS, binary),
+    release: await open(ACCOUNTS, await buildRelease()),
+  };
   for (const { semel, token } of Object.values(places)) await fill(semel, token, KEYS);
   const order = Object.keys(places);
   const results = {};
@@ -113,11 +117,23 @@ export async function release({ seconds, rounds }) {
     for (const [workload, options] of Object.entries({
       write: {},
       replay: { prefix: "stored", keys: KEYS },
+      pair: { each: 0.5 },
+      dose: { keys: ACCOUNTS },
     }))
       for (const name of order)
         (results[`${name} ${workload}`] ??= []).push(
           await places[name].load({ workload, connections: 64, seconds, ...options }),
         );
+  for (let round = 0; round < rounds; round++, order.reverse())
+    for (const name of order) {
+      const { semel, token } = places[name];
+      const call = client(semel, token, `importer-${round}`);
+      const [file, start] = [history(IMPORTED_ROWS), performance.now()];
+      assert.equal((await call("POST", "/import", file)).data.counts.inserted, IMPORTED_ROWS);
+      const ms = performance.now() - start;
+      const figures = { rate: (IMPORTED_ROWS * 1000) / ms, p50: ms, p99: ms };
+      (results[`${name} import`] ??= []).push({ ...figures, megabytes: semel.megabytes() });
+    }
   for (const { close } of Object.values(places)) await close();
   return mediansOfEach(results);
 }

@@ -1,18 +1,20 @@
-// The figures as Markdown, and the chart as SVG.
+// Every figure and target, as Markdown.
 import { BARE } from "./tools.js";
 
-const whole = (value) => Math.round(value).toLocaleString("en");
-const fine = (value) => (value >= 100 ? whole(value) : value.toPrecision(value >= 1 ? 3 : 2));
+export const whole = (value) => Math.round(value).toLocaleString("en");
+export const fine = (value) =>
+  value >= 100 ? whole(value) : value.toPrecision(value >= 1 ? 3 : 2);
 const exact = (value) => (value >= 100 ? whole(value) : value.toPrecision(3));
-const table = (head, rows) =>
+export const table = (head, rows) =>
   [head, head.map(() => "---"), ...rows].map((row) => `| ${row.join(" | ")} |`).join("\n");
 
-const WORKLOADS = {
+export const WORKLOADS = {
   write: "First writes",
   replay: "Replays",
   pair: "Claim-then-put pairs",
   dose: "Single doses",
   batch: "Doses in batches of 500",
+  import: "Imported rows",
 };
 
 function pipelineTargets({ loads, imports, roundTrips }, least, most) {
@@ -89,7 +91,7 @@ function batchTargets(batches, least, most) {
 
 function proxyTargets({ loads, downloadMegabytes }, least, most) {
   const ratio = (first, second) => loads[first].rate / loads[second].rate;
-  least("Proxy: passing through ÷ nginx", ratio("passing through", "nginx, passing through"), 0.4);
+  least("Proxy: passing through ÷ nginx", ratio("passing through", "nginx, passing through"), 0.5);
   least(
     "Proxy: first keyed requests ÷ claim-then-put pairs",
     ratio("first keyed requests", "claim-then-put pairs"),
@@ -100,11 +102,11 @@ function proxyTargets({ loads, downloadMegabytes }, least, most) {
 }
 
 function clientTargets(clients, least, most) {
-  for (const what of ["first jobs", "replays"])
+  for (const [what, goal] of Object.entries({ "first jobs": 1, replays: 2 }))
     least(
       `The TypeScript client's ${what}, 64 at a time ÷ Powertools on Redis`,
       clients[`Semel, ${what}`].rate / clients[`Powertools, ${what}`].rate,
-      1.25,
+      goal,
     );
   most(
     "The TypeScript client's lone job ÷ two plain requests, by p50",
@@ -148,6 +150,7 @@ function targets({
   exporting,
   proxy,
   push,
+  floods,
 }) {
   const rows = [];
   const least = (name, value, goal) =>
@@ -189,11 +192,12 @@ function targets({
       peers["Semel, replays"].rate / peers["nginx, a fixed reply"].rate,
       0.6,
     );
-  for (const workload of release ? ["write", "replay"] : [])
+  const gains = { write: 1.25, replay: 1.25, pair: 1.5, dose: 0.9, import: 2 };
+  for (const [workload, goal] of Object.entries(release ? gains : {}))
     least(
-      `${WORKLOADS[workload]}, 64 connections ÷ the last release`,
+      `${WORKLOADS[workload]} ÷ the last release`,
       release[`build ${workload}`].rate / release[`release ${workload}`].rate,
-      0.9,
+      goal,
     );
   for (const workload of growth ? ["write", "replay"] : [])
     least(
@@ -241,6 +245,10 @@ function targets({
   if (clients) clientTargets(clients, least, most);
   if (proxy) proxyTargets(proxy, least, most);
   if (push) pushTargets(push, most);
+  for (const [name, { alone, beside }] of Object.entries(floods ?? {})) {
+    most(`Another tenant, ${name} ÷ alone, by p50`, beside.p50 / alone.p50, 10);
+    most(`Another tenant, ${name}: 503s`, beside.refused, 0);
+  }
   return table(["Measure", "Target", "Result", ""], rows);
 }
 
@@ -375,26 +383,4 @@ export function markdown(machine, results) {
       ),
   ];
   return sections.filter(Boolean).join("\n\n");
-}
-
-export function chart({ rates }) {
-  const bars = [
-    ["write", "insert"],
-    ["replay", "read"],
-  ].flatMap(([workload, statement]) => [
-    [WORKLOADS[workload]],
-    ["Semel", rates[`semel ${workload} 64`].rate, "#1a7f5a"],
-    ["Node baseline", rates[`baseline ${workload} 64`].rate, "#c2703d"],
-    ["pgbench, singly", rates[`${statement}, 1 to a statement`].rate, "#8a94a0"],
-    ["pgbench, 32 at once", rates[`${statement}, 32 to a statement`].rate, "#8a94a0"],
-  ]);
-  const scale = 440 / Math.max(...bars.map(([, rate]) => rate ?? 0));
-  const shapes = bars.map(([label, rate, colour], index) => {
-    const y = 28 + index * 26;
-    if (!rate)
-      return `<text x="12" y="${y}" font-weight="bold">${label} a second, 64 connections</text>`;
-    const width = Math.round(rate * scale);
-    return `<text x="160" y="${y}" text-anchor="end">${label}</text><rect x="170" y="${y - 14}" width="${width}" height="18" fill="${colour}"/><text x="${176 + width}" y="${y}">${whole(rate)}</text>`;
-  });
-  return `<svg xmlns="http://www.w3.org/2000/svg" width="690" height="284" font-family="sans-serif" font-size="13">\n<rect width="690" height="284" fill="white"/>\n${shapes.join("\n")}\n</svg>\n`;
 }

@@ -6,6 +6,7 @@ import { batches } from "./batches.js";
 import { clients } from "./clients.js";
 import { duplicates } from "./duplicates.js";
 import { exporting } from "./export.js";
+import { floods } from "./floods.js";
 import { layouts } from "./layouts.js";
 import { account, growth, importing, rates, release, steady } from "./parts.js";
 import { peers } from "./peers.js";
@@ -13,7 +14,8 @@ import { pipeline } from "./pipeline.js";
 import { machineTicks } from "./profile.js";
 import { proxy } from "./proxy.js";
 import { push } from "./push.js";
-import { chart, markdown } from "./report.js";
+import { markdown } from "./report.js";
+import { chart, summary } from "./summary.js";
 
 const PARTS = {
   rates,
@@ -31,6 +33,7 @@ const PARTS = {
   clients,
   proxy,
   push,
+  floods,
 };
 const number = (fallback) => ({ type: "string", default: String(fallback) });
 const { values, positionals } = parseArgs({
@@ -47,7 +50,8 @@ const options = {
   rounds: Number(values.rounds),
   steadySeconds: Number(values["steady-seconds"]),
 };
-if (values.publish && positionals.length) throw new Error("--publish needs a run of all parts");
+const PUBLISHED = ["rates", "clients", "import", "proxy", "floods"];
+const parts = new Set([...(values.publish ? PUBLISHED : []), ...positionals]);
 
 // A new cluster has to create each WAL segment as it gets there, which one that has been running
 // does not. Going through them once lets PostgreSQL recycle them, for every contender alike.
@@ -57,7 +61,7 @@ for (const statement of [NEXT_SEGMENT.repeat(64), "CHECKPOINT"])
 
 const atStart = machineTicks();
 const results = {};
-for (const name of positionals.length ? positionals : Object.keys(PARTS)) {
+for (const name of parts.size ? parts : Object.keys(PARTS)) {
   console.error(`measuring ${name}`);
   results[PARTS[name].name] = await PARTS[name](options);
 }
@@ -73,15 +77,14 @@ const machine =
   `Measured on ${os.availableParallelism()} cores of an ${os.cpus()[0].model.trim()} with ${Math.round(os.totalmem() / 2 ** 30)} GiB, ` +
   `PostgreSQL ${version.split(" ")[0]} and Node ${process.versions.node}. Medians of ${options.rounds} rounds of ${options.seconds} s. ` +
   `The machine's host took ${stolenPercent.toFixed(1)}% of its processor time.`;
-const text = markdown(machine, results);
-console.log(text);
+console.log(markdown(machine, results));
 if (values.publish) {
   const page = `${root}/docs/performance.md`;
   writeFileSync(
     page,
     readFileSync(page, "utf8").replace(
       /(<!-- figures -->\n)[^]*(<!-- end -->)/,
-      (_, open, close) => `${open}${text}\n${close}`,
+      (_, open, close) => `${open}${summary(machine, results)}\n${close}`,
     ),
   );
   writeFileSync(`${root}/docs/performance.svg`, chart(results));

@@ -50,7 +50,7 @@ const RANDOM = "\\set n random(1, 4000000000000000)\n";
 const ROW = (number) =>
   `0, 1, 1, 1, 1, 9000000000000, 3, ${KEY(number)}, ${KEY(0)}, repeat('x', 295)::bytea`;
 const INSERT =
-  "INSERT INTO bare (stamp, fence, ttl_ms, lease_ms, state_at, expires_at, state, key, fingerprint, cell)";
+  "INSERT INTO bare (version, fence, ttl_ms, lease_ms, state_at, expires_at, state, key, fingerprint, cell)";
 
 /** Bare tables of Semel's shapes, with `keys` entries to read. */
 export const bareTables = (keys) => `CREATE TABLE bare (LIKE envelope INCLUDING ALL);

@@ -186,7 +186,7 @@ test("a call whose answer does not fit has changed nothing, and is told to ask a
   const { batch, op } = newAccount();
   const large = "x".repeat(MIB - 2);
   const keys = times(18, (i) => `k${i}`);
-  for (const key of keys) await abandon(op, key, { checkpoint: large });
+  for (const key of keys) await abandon(op, key, { onLapse: "retry", checkpoint: large });
   const results = await batch([
     ...keys.map((key) => ({ op: "claim", key, ...SECOND })),
     ...keys.map((key) => ({ op: "heartbeat", key, ...SECOND })),

@@ -10,6 +10,7 @@ import {
   HOLD,
   keysOf,
   overRest,
+  RETRY,
   SECOND,
   WITH_CLAIMS,
 } from "../support/claims.js";
@@ -26,10 +27,10 @@ async function newTenant() {
 
 test("the list has the unfinished entries, longest waiting first, and takes each filter", async () => {
   const { call, op, bobs } = await newTenant();
-  await abandon(op, "taken over");
+  await abandon(op, "taken over", RETRY);
   await abandon(bobs, "unknown", HOLD);
   await op("claim", "running", { method: "refund" });
-  await abandon(op, "lapsed");
+  await abandon(op, "lapsed", RETRY);
   await op("claim", "taken over", SECOND);
   await op("put", "done", { result: 1 });
   await op("put", "refunded", { method: "refund", result: 1 });
@@ -51,12 +52,12 @@ test("the list has the unfinished entries, longest waiting first, and takes each
 
 test("a listed entry is the inspected one without its payload, and the log has its entryId", async () => {
   const { call, op } = await newTenant();
-  const { checkpoint, ...stuck } = await abandon(op, "k", {
+  const { checkpoint, history, ...stuck } = await abandon(op, "k", {
     ...HOLD,
     holder: "pod",
     checkpoint: 1,
   });
-  assert.equal(checkpoint, 1);
+  assert.deepEqual([checkpoint, history.length], [1, 2]);
   assert.deepEqual((await call("GET", "/claims")).data, { claims: [stuck], cursor: null });
   assertHas(stuck, {
     method: "m",
@@ -84,9 +85,9 @@ test("what is released, reopened, invalidated, expired or a kept answer is not l
   }
   const { version } = await abandon(op, "reopened", HOLD);
   await op("resolve", "reopened", { version, outcome: "not_done" });
-  await op("claim", "invalidated");
-  await op("invalidate", "invalidated");
-  await op("claim", "expired", { leaseMs: 1, ttlMs: 1 });
+  const { fence } = (await op("claim", "invalidated")).data;
+  await op("invalidate", "invalidated", { fence });
+  await op("claim", "expired", { ...RETRY, leaseMs: 1, ttlMs: 1 });
   await op("put", "expired result", { result: 1, ttlMs: 1 });
   await expectData(call(...medication(), { "idempotency-key": "kept" }), 201);
   await sleep(10);
@@ -148,7 +149,7 @@ test("a bad filter is refused by name", async () => {
     "limit=0": "limit",
     "limit=1001": "limit",
     "cursor=x": "cursor",
-    "key=k": "key",
+    "name=k": "key",
   })) {
     const { status, json } = await call("GET", `/claims?${query}`);
     assert.deepEqual([status, json.details?.issues[0].path], [422, path], query);

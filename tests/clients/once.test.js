@@ -1,7 +1,17 @@
 // On default settings, work whose outcome is unknown does not start again.
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import { abandon, expectData, expectError, FIRST, overJmap, overRest, SECOND, WITH_CLAIMS } from "../support/claims.js";
+import {
+  abandon,
+  expectData,
+  expectError,
+  FIRST,
+  overJmap,
+  overRest,
+  RETRY,
+  SECOND,
+  WITH_CLAIMS,
+} from "../support/claims.js";
 import { client, Site, unique } from "../support/semel.js";
 
 const site = Site.shared();
@@ -9,7 +19,6 @@ const replica = await site.serve();
 const call = client(replica, await site.token(WITH_CLAIMS));
 after(() => replica.stop());
 
-const RETRY = { onLapse: "retry" };
 const REUSE = [422, "key_reuse_different_args"];
 
 for (const [door, op] of Object.entries({ REST: overRest(call), JMAP: overJmap(call, "alice") })) {

@@ -12,6 +12,7 @@ import {
   leaves,
   overJmap,
   overRest,
+  RETRY,
   SECOND,
   WITH_CLAIMS,
 } from "../support/claims.js";
@@ -82,7 +83,9 @@ onBothDoors("an entry knows what it is, from its claim to its result", async (op
 onBothDoors(
   "a takeover counts an attempt, and keeps the first onLapse and checkpoint",
   async (op) => {
-    assertHas(await abandon(op, "k", { holder: "one", checkpoint: "saved" }), { state: "lapsed" });
+    assertHas(await abandon(op, "k", { ...RETRY, holder: "one", checkpoint: "saved" }), {
+      state: "lapsed",
+    });
     const takeover = { ...SECOND, ...HOLD, checkpoint: "start" };
     for (let sent = 0; sent < 2; sent++)
       await expectData(op("claim", "k", takeover), 201, {
@@ -214,7 +217,7 @@ onBothDoors(
 onBothDoors("resolve applies only to a lapsed entry at the version that was seen", async (op) => {
   const refused = (key, version, state) =>
     expectError(op("resolve", key, { version, ...NOT_DONE }), 409, "not_resolvable", { state });
-  const { version } = await abandon(op, "k");
+  const { version } = await abandon(op, "k", RETRY);
   await refused("missing", version, "absent");
   await expectData(op("heartbeat", "k", { ...FIRST, leaseMs: 60000 }), 200);
   await refused("k", (await op("inspect", "k")).data.version, "in_progress");
@@ -326,32 +329,27 @@ onBothDoors("a result that is too large can be omitted, and the work stays done"
   await expectData(op("put", "k", { ...FIRST, resultOmitted: true }), 201, omitted);
   for (const [name, more] of [["claim"], ["get"], ["inspect"], ["put", { result: 1 }]])
     await expectData(op(name, "k", more), 200, omitted);
-  await expectData(op("put", "null", { result: null }), 201);
-  assert.ok(!(await expectData(op("get", "null"), 200, { result: null })).resultOmitted);
+  await expectData(op("put", "nothing", { result: null }), 201);
+  assert.ok(!(await expectData(op("get", "nothing"), 200, { result: null })).resultOmitted);
 });
 
-onBothDoors(
-  "a release after a takeover keeps the checkpoint for the same args only",
-  async (op) => {
-    for (const key of ["same", "other", "none"]) {
-      await abandon(op, key, { args: 1, checkpoint: "step 2" });
-      await expectData(op("claim", key, { ...SECOND, args: 1 }), 201);
-      await expectData(op("release", key, SECOND), 200, { released: true });
-      await expectData(op("release", key, SECOND), 200, { released: false });
-      await expectError(op("put", key, { ...SECOND, result: 1 }), 409, "claim_lost");
-      await expectData(op("inspect", key), 200, { state: "absent", checkpoint: "step 2" });
-    }
-    await expectData(op("claim", "same", { ...HOLD, args: 1 }), 201, {
-      attempt: 3,
-      onLapse: "hold",
-      checkpoint: "step 2",
-    });
-    const fresh = { attempt: 1, onLapse: "hold", checkpoint: undefined };
-    await expectData(op("claim", "other", { ...HOLD, args: 2 }), 201, fresh);
-    await expectData(op("claim", "none", HOLD), 201, fresh);
-    await expectError(op("get", "other", { args: 1 }), 422, "key_reuse_different_args");
-  },
-);
+onBothDoors("a release after a takeover keeps the checkpoint and the args", async (op) => {
+  for (const key of ["same", "other", "none"]) {
+    await abandon(op, key, { ...RETRY, args: 1, checkpoint: "step 2" });
+    await expectData(op("claim", key, { ...SECOND, args: 1 }), 201);
+    await expectData(op("release", key, SECOND), 200, { released: true });
+    await expectData(op("release", key, SECOND), 200, { released: false });
+    await expectError(op("put", key, { ...SECOND, result: 1 }), 409, "claim_lost");
+    await expectData(op("inspect", key), 200, { state: "absent", checkpoint: "step 2" });
+  }
+  await expectData(op("claim", "same", { ...HOLD, args: 1 }), 201, {
+    attempt: 3,
+    onLapse: "hold",
+    checkpoint: "step 2",
+  });
+  await expectError(op("claim", "other", { args: 2 }), 422, "key_reuse_different_args");
+  await expectData(op("claim", "none"), 201, { attempt: 3, checkpoint: "step 2" });
+});
 
 onBothDoors("a first attempt's release keeps something only with keepCheckpoint", async (op) => {
   for (const [key, checkpoint, keepCheckpoint, next] of [
@@ -361,7 +359,7 @@ onBothDoors("a first attempt's release keeps something only with keepCheckpoint"
   ]) {
     await expectData(op("claim", key, { ...FIRST, ...HOLD, checkpoint }), 201);
     await expectData(op("release", key, { ...FIRST, keepCheckpoint }), 200, { released: true });
-    await expectData(op("claim", key), 201, { ...next, onLapse: "retry" });
+    await expectData(op("claim", key, RETRY), 201, { ...next, onLapse: "retry" });
   }
 });
 
@@ -372,7 +370,7 @@ async function unstableKeys() {
 }
 
 onBothDoors(
-  "guardKey refuses an unstable key, which otherwise works and is counted",
+  "guardKey refuses an unstable key on any call, and one that opts out is counted",
   async (op) => {
     const before = await unstableKeys();
     const guardKey = true;
@@ -397,9 +395,9 @@ onBothDoors(
         assertHas(issues[0], { path: "key", code: "unstable_external_id" });
         assert.ok(issues[0].shape);
       }
-      await expectData(op("claim", key, FIRST), 201);
+      await expectData(op("claim", key, { ...FIRST, guardKey: false }), 201);
       await expectData(op("put", key, { ...FIRST, guardKey: false, result: 1 }), 201);
-      await expectData(op("get", key), 200, { result: 1 });
+      await expectData(op("get", key, { guardKey: false }), 200, { result: 1 });
     }
     assert.equal((await unstableKeys()) - before, 4);
     await expectData(op("inspect", "order-17"), 200, { version });

@@ -1,7 +1,17 @@
 // A key's history, its replays, and finding many entries at once.
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import { abandon, assertHas, expectData, FIRST, keysOf, leaves, overRest, SECOND, WITH_CLAIMS } from "../support/claims.js";
+import {
+  abandon,
+  assertHas,
+  expectData,
+  FIRST,
+  keysOf,
+  leaves,
+  overRest,
+  SECOND,
+  WITH_CLAIMS,
+} from "../support/claims.js";
 import { client, Site, times, unique, until } from "../support/semel.js";
 
 const replica = await Site.shared().serve();
@@ -82,7 +92,11 @@ test("replays are counted across replicas, a stopping one too, and change no ver
   await op("claim", "k", FIRST);
   for (let i = 0; i < 2; i++) await op("put", "k", { ...FIRST, result: 1 });
   const { version } = await expectData(op("inspect", "k"), 200, { replays: 0, lastReplayAt: null });
-  await Promise.all([op("claim", "k"), op("get", "k"), overRest(client(other, token))("claim", "k")]);
+  await Promise.all([
+    op("claim", "k"),
+    op("get", "k"),
+    overRest(client(other, token))("claim", "k"),
+  ]);
   await other.stop();
   await until(async () => (await op("inspect", "k")).data.replays === 3, "three replays", 20000);
   assert.ok((await expectData(op("inspect", "k"), 200, { version })).lastReplayAt);
@@ -112,7 +126,10 @@ test("a key is found under any method, and work that is owed stays in sight", as
   assert.deepEqual(await found("state=reopened"), ["owed reopened"]);
 
   const { states, groups } = (await call("GET", "/claims/summary")).data;
-  assert.deepEqual(Object.values(states).map(({ count }) => count), [1, 0, 3, 1]);
+  assert.deepEqual(
+    Object.values(states).map(({ count }) => count),
+    [1, 0, 3, 1],
+  );
   assert.deepEqual(
     groups.map(({ state, method, count }) => `${state} ${method} ${count}`),
     ["in_progress running 1", "reopened owed 1", "outcome_unknown stuck 3"],
@@ -130,14 +147,31 @@ test("in a batch, each call that is no first grant, put or replay is logged", as
   await op("claim", key, { onLapse: "retry", leaseMs: 1 });
   const { entryId } = await leaves("in_progress", op, key);
   const one = (name, more) => ({ op: name, method: "m", key, ...more });
-  const calls = [one("claim", { ...FIRST, traceparent }), one("claim"), one("put", { ...FIRST, result: 1 }), one("claim"), one("claim", { key: "new" }), one("claim", { key: "" })];
+  const calls = [
+    one("claim", { ...FIRST, traceparent }),
+    one("claim"),
+    one("put", { ...FIRST, result: 1 }),
+    one("claim"),
+    one("claim", { key: "new" }),
+    one("claim", { key: "" }),
+  ];
   const id = (await call("POST", "/idempotency/batch", { calls })).headers["x-request-id"];
-  const lines = await until(() => {
-    const own = replica.readLog().split("\n").filter((line) => line.includes(id));
-    return own.length >= 4 && own.map((line) => JSON.parse(line));
-  }, "the log", 20000);
+  const lines = await until(
+    () => {
+      const own = replica
+        .readLog()
+        .split("\n")
+        .filter((line) => line.includes(id));
+      return own.length >= 4 && own.map((line) => JSON.parse(line));
+    },
+    "the log",
+    20000,
+  );
   assert.deepEqual(lines.map((line) => line.status).sort(), [200, 201, 409, 422]);
-  assertHas(lines.find((line) => line.status === 201), { entry_id: entryId, trace_id: TRACE, attempt: 2 });
+  assertHas(
+    lines.find((line) => line.status === 201),
+    { entry_id: entryId, trace_id: TRACE, attempt: 2 },
+  );
   assert.ok(!replica.readLog().includes(key));
   const metrics = (await call("GET", "/metrics")).text;
   assert.match(metrics, /^semel_second_attempts_total [1-9]/m);

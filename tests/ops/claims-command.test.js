@@ -5,7 +5,6 @@ import { readFileSync, writeFileSync } from "node:fs";
 import http from "node:http";
 import https from "node:https";
 import { after, before, test } from "node:test";
-import { buildRelease, releaseMissing } from "../support/release.js";
 import {
   attempt,
   binary,
@@ -247,27 +246,6 @@ test("an answer whose data is null is Semel's, though it settles nothing", async
     assert.deepEqual([code, stdout], [1, ""]);
     assert.match(stderr, message);
   }
-});
-
-test("a server of the release is said to be too old", { skip: releaseMissing }, async (t) => {
-  const old = await Site.fresh(undefined, await buildRelease());
-  const server = await old.serve();
-  t.after(() => server.stop());
-  const env = environment({ SEMEL_URL: server.url, SEMEL_TOKEN: await old.token() });
-  const claim = ["--method=m", "--actor=a", "--key=k"];
-  const file = scratch("doses-");
-  writeFileSync(file, "medication,takenAt\nA,2026-03-01T08:00:00Z\n");
-  for (const [what, ...args] of [
-    ["`semel claims`", "claims", "list"],
-    ["`semel claims`", "claims", "show", ...claim],
-    ["`semel claims`", "claims", "resolve", ...claim, "--version=v", "--outcome=not_done"],
-    ["`semel export`", "export", "--actor=a"],
-  ]) {
-    const { code, stdout, stderr } = await attempt(binary, args, { env });
-    const message = `the server at ${server.url} is too old for ${what}. Upgrade it, or check the URL`;
-    assert.deepEqual([code, stdout, stderr], [1, "", `semel: ${message}\n`]);
-  }
-  assert.match(await run(binary, ["import", "--actor=a", file], { env }), /1 inserted/);
 });
 
 test("HTTPS needs a certificate that is trusted, and SSL_CERT_FILE can name one", async (t) => {

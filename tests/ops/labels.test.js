@@ -89,7 +89,7 @@ test("a label that is copied to another entry does not open there", async () => 
   const { fence } = await abandon(op, "donor", { holder: "pod" });
   await abandon(op, "k");
   await site.sql(`UPDATE envelope SET label = (SELECT label FROM envelope WHERE fence = ${fence})`);
-  await expectData(op("inspect", "k"), 200, { key: "k", state: "lapsed", holder: null });
+  await expectData(op("inspect", "k"), 200, { key: "k", state: "outcome_unknown", holder: null });
   assert.ok((await call("GET", "/claims")).text.split('"donor"').length <= 2);
   await replica.stop();
 });
@@ -133,10 +133,10 @@ test("the gauges count every tenant's unfinished claims, and fall as they are se
   const old = await abandon(op, "old", HOLD);
   await site.sql("UPDATE envelope SET state_at = state_at - 3600000");
   await abandon(other, "recent", HOLD);
-  await abandon(op, "lapsed");
+  await abandon(op, "lapsed", { onLapse: "retry" });
   for (const key of ["a", "b", "c"]) await other("claim", key, HOLD);
   await op("put", "done", { result: 1 });
-  await op("claim", "expired", { leaseMs: 1, ttlMs: 1 });
+  await op("claim", "expired", { onLapse: "retry", leaseMs: 1, ttlMs: 1 });
   await sleep(10);
   const { counts, oldest } = await gauges(call);
   assert.deepEqual(counts, [3, 1, 2]);

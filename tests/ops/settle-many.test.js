@@ -48,7 +48,10 @@ describe("settling many", { concurrency: 3 }, () => {
     await op("put", "k5", { ...FIRST, result: "late" });
     const { code, stdout } = await asking.type("y\n");
     assert.equal(code, 1);
-    assert.equal(stdout, "Left alone: m alice k5: it has moved on, and is now completed\nResolved 699.\n");
+    assert.equal(
+      stdout,
+      "Left alone: m alice k5: it has moved on, and is now completed\nResolved 699.\n",
+    );
     await expectData(op("get", "k5"), 200, { result: "late" });
     assert.deepEqual(await keysOf(call), ["running", "other"]);
     assert.equal((await keysOf(call, "state=reopened&limit=1000")).length, 699);

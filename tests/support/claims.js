@@ -7,6 +7,7 @@ export const WITH_CLAIMS = `${ALL_SCOPES},claims`;
 export const FIRST = { claimToken: "first-holder-0123456789" };
 export const SECOND = { claimToken: "second-holder-0123456789" };
 export const HOLD = { onLapse: "hold" };
+export const RETRY = { onLapse: "retry" };
 export const DAY_MS = 86400000;
 const PATIENCE_MS = 20000;
 

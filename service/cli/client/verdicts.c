@@ -37,7 +37,7 @@ static bool add(struct reading *reading, json_t *verdict, int64_t line)
     bool is_done = !strcmp(outcome, "done");
     if (!json_get_bytes(verdict, "key").size)
         return fail(reading, line, "it needs a key, as text");
-    if (!is_done && strcmp(outcome, "not_done") != 0 && strcmp(outcome, "not done") != 0)
+    if (!is_done && strcmp(outcome, "not_done") != 0 && strcmp(outcome, "notdone") != 0)
         return fail(reading, line, "the outcome must be done or not_done");
     if (!is_done && json_has(verdict, "result"))
         return fail(reading, line, "work that was not done has no result");
