@@ -28,7 +28,7 @@ async function newTenant() {
 test("the list has the unfinished entries, longest waiting first, and takes each filter", async () => {
   const { call, op, bobs } = await newTenant();
   await abandon(op, "taken over", RETRY);
-  await abandon(bobs, "unknown", HOLD);
+  await abandon(bobs, "stuck", HOLD);
   await op("claim", "running", { method: "refund" });
   await abandon(op, "lapsed", RETRY);
   await op("claim", "taken over", SECOND);
@@ -36,11 +36,11 @@ test("the list has the unfinished entries, longest waiting first, and takes each
   await op("put", "refunded", { method: "refund", result: 1 });
   await bobs("put", "bob's", { result: 1 });
   for (const [query, keys] of Object.entries({
-    "": ["unknown", "running", "lapsed", "taken over"],
+    "": ["stuck", "running", "lapsed", "taken over"],
     "state=in_progress": ["running", "taken over"],
     "state=lapsed": ["lapsed"],
-    "state=outcome_unknown": ["unknown"],
-    "actorId=bob": ["unknown"],
+    "state=outcome_unknown": ["stuck"],
+    "actorId=bob": ["stuck"],
     "actorId=nobody": [],
     "method=refund": ["running"],
     "state=in_progress&actorId=alice&method=m": ["taken over"],
@@ -149,7 +149,7 @@ test("a bad filter is refused by name", async () => {
     "limit=0": "limit",
     "limit=1001": "limit",
     "cursor=x": "cursor",
-    "name=k": "key",
+    "name=k": "name",
   })) {
     const { status, json } = await call("GET", `/claims?${query}`);
     assert.deepEqual([status, json.details?.issues[0].path], [422, path], query);

@@ -334,7 +334,7 @@ onBothDoors("a result that is too large can be omitted, and the work stays done"
 });
 
 onBothDoors("a release after a takeover keeps the checkpoint and the args", async (op) => {
-  for (const key of ["same", "other", "none"]) {
+  for (const key of ["same", "other", "bare"]) {
     await abandon(op, key, { ...RETRY, args: 1, checkpoint: "step 2" });
     await expectData(op("claim", key, { ...SECOND, args: 1 }), 201);
     await expectData(op("release", key, SECOND), 200, { released: true });
@@ -348,7 +348,7 @@ onBothDoors("a release after a takeover keeps the checkpoint and the args", asyn
     checkpoint: "step 2",
   });
   await expectError(op("claim", "other", { args: 2 }), 422, "key_reuse_different_args");
-  await expectData(op("claim", "none"), 201, { attempt: 3, checkpoint: "step 2" });
+  await expectData(op("claim", "bare"), 201, { attempt: 3, checkpoint: "step 2" });
 });
 
 onBothDoors("a first attempt's release keeps something only with keepCheckpoint", async (op) => {
