@@ -46,7 +46,9 @@ void replay_entry(struct proxy_request *request, const struct claim_call *claim)
         has_room(request, answer->body.size);
     lines_remove(&answer->lines, "Date,Idempotent-Replayed");
     lines_add_text(&answer->lines, "Idempotent-Replayed", "true");
-    browser_fit_replay(request, &answer->lines, !entry->resolve.present);
+    /* After a resolve as not done, the result is a holder's again. */
+    bool is_a_persons = entry->resolve.present && !entry->claim.present;
+    browser_fit_replay(request, &answer->lines, !is_a_persons);
 }
 
 void replay_refusal(struct proxy_request *request, const struct claim_call *claim)

@@ -6,7 +6,7 @@ import { after, test } from "node:test";
 import { gzipSync } from "node:zlib";
 import { keyed, operator, startProxy } from "../support/proxy.js";
 import { Site, times, unique } from "../support/semel.js";
-import { hangUp, receipt, reply, Upstream } from "../support/upstream.js";
+import { hangUp, inTurn, reply, Upstream } from "../support/upstream.js";
 import { launchBrowser } from "./browser.js";
 
 const site = Site.shared();
@@ -99,9 +99,11 @@ test("a request that needs no preflight opens nothing to a stranger's page", asy
     assert.equal(await stranger.post(target, "", each, {}), "Failed to fetch");
 });
 
-test("an answer that the API closed to pages stays closed", async () => {
-  const request = keyed(upstream.route(receipt));
+test("an answer that the API closed to pages stays closed, after a resolve too", async () => {
+  const request = keyed(upstream.route(inTurn(hangUp)));
   request.headers.push(["Origin", shop.origin]);
+  await replica.send(request);
+  await (await operator(site, replica)).resolve(request, { outcome: "not_done" });
   await replica.send(request);
   const { header } = await replica.send(request);
   assert.deepEqual(["idempotent-replayed", "access-control-allow-origin"].map(header), [
