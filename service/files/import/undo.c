@@ -123,13 +123,8 @@ static void unbind(struct ledger *ledger, struct record *record)
                                        json_get_text(stored, "type")};
         auto_identity identity = identity_new(
             scope, json_get_bytes(stored, scope.source ? "externalId" : "idempotencyKey"));
-        if (!identity)
-            continue;
-        struct digest hash = ledger_want(ledger, identity)->hash;
-        db_send(ledger->db, &sql_import_unbind,
-                PARAMS(param_bytes(BYTES_OF(ledger->account)), param_bytes(BYTES_OF(hash)),
-                       param_uuid(&record->id)),
-                NULL);
+        if (identity)
+            ledger_unbind(ledger, identity, record);
     }
     json_array_clear(record->identities);
     record->shown = 0;
