@@ -60,8 +60,17 @@ test("a rename adds nothing in any app, and the name holds for later files", asy
   }
 });
 
+test("the only dose of a file is queued with its earlier self when its time is edited", async () => {
+  for (const app of Object.keys(APPS)) {
+    const { post, codes } = account(app);
+    await post([asNeeded("A", march(1, 15))]);
+    await post([asNeeded("A", march(1, app === "health-auto-export" ? 13 : 9))]);
+    assert.deepEqual(await codes(), ["replaced_row"], app);
+  }
+});
+
 test("another medication at the same times is not taken for a rename, or not for good", async () => {
-  const { call, post, doses, groups, codes } = account();
+  const { post, doses, codes } = account();
   await post(days("Ramipril"));
   assert.equal((await post(days("Metformin", 3, { amount: 2 }))).counts.inserted, 3);
   assert.equal((await post([...days("Ramipril"), ...days("Aspirin")])).counts.inserted, 3);
@@ -71,8 +80,7 @@ test("another medication at the same times is not taken for a rename, or not for
   await dismiss(twins.call, ...(await twins.groups())[0].ids);
   assert.equal((await twins.post(days("Aspirin"))).counts.inserted, 3);
   assert.equal((await doses()).length, 9);
-  assert.ok(!(await codes()).includes("renamed"), JSON.stringify(await groups()));
-  await must(call, "GET", "/imports");
+  assert.ok(!(await codes()).includes("renamed"));
 });
 
 test("sheets of one's own with one medication each both land", async () => {

@@ -108,6 +108,13 @@ test("a mapping answers with a field, with the words of each outcome, or with ig
     ]);
 });
 
+test("a token that can only write gets the whole question", async () => {
+  const writer = await Site.shared().token("write");
+  const { refused } = importer(client(replica, writer, unique("actor-")));
+  const [{ column, values }] = await refused(withColumn("OK?", "yes", "no"), UTC);
+  assert.deepEqual([column, values], ["OK?", ["yes", "no"]]);
+});
+
 test("a table that no layout knows is imported by a mapping", async () => {
   const { refused, sendTwice, measurements, doses } = account();
   const pressure = lines("My readings", "Datum;Zeit;SYS;DIA;Arm", "14.03.2026;7.30;118;76;links");

@@ -19,7 +19,10 @@ test("a doubtful column, whose rows, and an unknown table's columns are asked fo
   await tab.go("data?actor=alice");
   const rows = ["Mum,01T08:00Z,done it", "Mum,02T08:00Z,not today", "Dad,02T09:00Z,done it"];
   const dated = rows.map((row) => `A,${row.replace(",", ",2026-03-")},x1`);
-  await choose(tab, lines(`medication,Patient,takenAt,Result,${marked("Batch").replaceAll(/[",]/g, "")}`, dated));
+  await choose(
+    tab,
+    lines(`medication,Patient,takenAt,Result,${marked("Batch").replaceAll(/[",]/g, "")}`, dated),
+  );
   await tab.field("Column Result").selectOption("outcome");
   await tab.field("done it means").selectOption("taken");
   await tab.field("not today means").selectOption("skipped");

@@ -20,6 +20,12 @@ static const char *created(const struct answer *answer)
     return text_at(EXPECT(answer, 201, "{}"), "/data/record/id");
 }
 
+static const char *imported(const char *row)
+{
+    return text_at(HTTP("POST", "/import", .raw = text_of("medication,takenAt,amount\n%s\n", row)),
+                   "/data/id");
+}
+
 /* The account's identities and records, without the time of the backup. */
 static const char *stored(void)
 {
@@ -66,6 +72,19 @@ Test(dry_run, every_route_that_changes_records_answers_and_writes_nothing)
     const char *drug_too = medication("A too");
     const char *dose_too = created(POST("/ingest/bridge", "{" DOSE ",'externalId':'too'}"));
     const char *weight_too = created(POST("/measurements", "{" WEIGHT ",'externalId':'too'}"));
+    const char *undone = imported("F,2026-03-01T08:00:00Z,1");
+    imported("G,2026-03-01T08:00:00Z,1");
+    const char *disagreeing = imported("G,2026-03-01T08:00:00Z,2");
+    const char *disputed = text_at(GET("/duplicates"), "/data/groups/0/ids/0");
+    const char *copies[2];
+    for (int i = 0; i < 2; i++) {
+        copies[i] = created(POST("/medications", "{'name':'H','externalId':'h%d'}", i));
+        created(POST("/ingest/bridge",
+                     "{'medicationId':'%s','takenAt':'2026-03-01T08:00:00Z','externalId':'h%d'}",
+                     copies[i], i));
+    }
+    EXPECT(POST(text_of("/medications/%s/merge", copies[0]), "{'from':'%s'}", copies[1]), 200,
+           "{}");
     const struct sample samples[] = {
         {"POST /medications", NULL, "{'name':'B','externalId':2}"},
         {"POST /medications/{id}/intakes", drug, "{'externalId':2}"},
@@ -88,6 +107,10 @@ Test(dry_run, every_route_that_changes_records_answers_and_writes_nothing)
         {"DELETE /intakes/{id}", dose},
         {"DELETE /measurements/{id}", weight},
         {"POST /duplicates/dismiss", NULL, text_of("{'ids':['%s','%s']}", drug, medication("E"))},
+        {"POST /duplicates/accept", NULL,
+         text_of("{'id':'%s','importId':'%s'}", disputed, disagreeing)},
+        {"POST /duplicates/merge", NULL, text_of("{'medicationId':'%s'}", copies[0])},
+        {"DELETE /imports/{id}", undone},
         {"POST /import", .raw = "medication,takenAt\nD,2026-03-01T08:00:00Z\n"},
         {"POST /restore", .raw = backup},
         {"DELETE /account"},

@@ -163,3 +163,13 @@ Test(import, medtimer_note_that_a_spreadsheet_split_is_put_together_again)
         "{'inserted':2}");
     EXPECT_DOSES("[{'outcome':'missed','note':'late; slept in'},{'outcome':'taken'}]");
 }
+
+Test(import, is_listed_until_and_after_it_is_taken_back)
+{
+    const char *id = text_at(
+        HTTP("POST", "/import", .raw = "medication,takenAt\nA,2026-03-01T08:00:00Z\n"), "/data/id");
+    EXPECT(GET("/imports"), 200, "{'data':{'imports':[{'id':'%s','written':2,'undone':false}]}}",
+           id);
+    EXPECT(HTTP("DELETE", text_of("/imports/%s", id)), 200, "{'data':{'removed':2,'kept':0}}");
+    EXPECT(GET("/imports"), 200, "{'data':{'imports':[{'undone':true}],'cursor':null}}");
+}

@@ -115,6 +115,7 @@ struct layout {
     bool marks_cycles;        /* A name may end with a day of its cycle, as in (3/21). */
     bool seconds_vary;        /* Some layouts of the app write seconds, and others drop them. */
     bool known_by_minute;     /* Then this one derives identities without them. */
+    bool comes_in_pieces;     /* An automation may post only what is new. */
     bool values_change;       /* A later file has the better value. */
 };
 

@@ -253,6 +253,7 @@ const struct layout layout_health_doses = {
     .time_is_of_answer = true,
     .seconds_vary = true,
     .known_by_minute = true,
+    .comes_in_pieces = true,
 };
 
 const struct layout layout_health_metrics = {

@@ -85,6 +85,14 @@ static bool is_swapped(const struct explaining *explaining, const struct placing
                                              explaining->vanished->file->date_order;
 }
 
+/* As a dose does that was taken as needed, for which an app may make up a slot. */
+static bool has_moved_whole(const struct placing *row, const struct vanished_record *record)
+{
+    return !row->has_slot ||
+           (row->likeness.facets[FACET_HAPPENED] && record->likeness.facets[FACET_HAPPENED] &&
+            row->likeness.facets[FACET_DELAY] == record->likeness.facets[FACET_DELAY]);
+}
+
 /* A record that lies beyond the file's rows may only have been left out of it, as by an export of
  * the last week. */
 static bool is_retimed(const struct explaining *explaining, const struct placing *row,
@@ -101,7 +109,9 @@ static bool is_retimed(const struct explaining *explaining, const struct placing
     if (!record->kind->parent && !known->has_any)
         return false;
     if (!known->has_any)
-        return is_near && !row->has_slot;
+        return has_moved_whole(row, record) &&
+               (is_near || (is_app && !vanished->file->layout->comes_in_pieces &&
+                            llabs(row->ms - record->ms) < DAY_MS / 2));
     if (record->ms > known->last)
         return row->ms >= known->first || is_near;
     return row->ms <= known->last || is_near;

@@ -1,5 +1,6 @@
 #include "records/duplicates/accept.h"
 
+#include "call/guard.h"
 #include "records/duplicates/disagreements.h"
 #include "records/write/edit.h"
 
@@ -7,7 +8,7 @@ const struct form accept_form = {
     {FIELDS({"id", LABEL_FIELD, .required = true, .described_as = &field_id,
              .about = "The record of a group that has only one.",
              .example = "'019ca875-0c00-7001-9d11-5c2f6e8a9b70'"},
-            {"importId", LABEL_FIELD, .required = true, .described_as = &field_id,
+            {"importId", &field_identity, .required = true, .described_as = &field_id,
              .about = "That of the group, so that a later file's word is not taken unseen.",
              .example = "'019ca875-0c00-7003-8c55-0e4b7a1f6d23'"})}};
 

@@ -115,11 +115,12 @@ static void answer(struct submission *submission)
     struct ledger *ledger = submission->ledger;
     size_t count = 0;
     auto_free struct uuid *ids = read_ids(call->args, &count);
-    const struct record *alone = count == 1 ? record_of(ledger, ids) : NULL;
-    if (count == 1 && !(alone && disagreements_of(alone)))
-        outcome_refuse_field(&call->outcome, "ids", "too_few", TOO_FEW);
-    else if (count > 1 && require_records(call, ledger))
+    if (!require_records(call, ledger))
+        return;
+    if (count > 1)
         mark_distinct(call, ledger, ids, count);
+    else if (!disagreements_of(record_of(ledger, ids)))
+        outcome_refuse_field(&call->outcome, "ids", "too_few", TOO_FEW);
     if (call->outcome.problem)
         return;
     for (size_t i = 0; i < count; i++)

@@ -1,5 +1,6 @@
 #include "records/duplicates/doubled.h"
 
+#include "call/guard.h"
 #include "records/ledger/browse.h"
 #include "records/ledger/dismissals.h"
 #include "records/ledger/merge.h"
@@ -9,7 +10,7 @@ enum {
 };
 
 const struct form doubled_form = {
-    {FIELDS({"medicationId", LABEL_FIELD, .required = true, .described_as = &field_id,
+    {FIELDS({"medicationId", &field_identity, .required = true, .described_as = &field_id,
              .about = "The medication into which its copies have been merged.",
              .example = "'019ca875-0c00-7000-8a1d-6f30ad2a9cb1'"})}};
 

@@ -3,7 +3,6 @@
 /** @import { Context } from "../types.js" */
 /** @import { Group, Hooks } from "./suspects.js" */
 import { refusedWith } from "../api.js";
-import { h } from "../ui/dom.js";
 import { action } from "../ui/forms.js";
 import { card } from "../ui/parts.js";
 import { toast } from "../ui/toasts.js";

@@ -45,7 +45,8 @@ async function merge({ api }, kind, { id, version }, others) {
     for (const other of others) {
       const { record, isLive } = await fetchRecord(api, kind, other.id);
       if (isLive && record.version !== other.version) return false;
-      const body = { from: other.id };
+      // The person has chosen with both in view, so one that was taken may be hidden.
+      const body = { from: other.id, force: kind === "intake" || undefined };
       ({ version } = await api.call("POST", `/${kind}s/${id}/merge`, { body, version }));
     }
     return true;
