@@ -9,6 +9,7 @@ migrations = files(
   'migrations/0007_format_3.sql',
   'migrations/0008_history.sql',
   'migrations/0009_imports.sql',
+  'migrations/0010_schema_version.sql',
 )
 
 queries = files(

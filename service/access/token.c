@@ -49,7 +49,7 @@ static bool is_limited(const struct principal *principal)
     return principal->expires_at || principal_limits_methods(principal);
 }
 
-/* The actor, and then any name and methods as JSON behind a NUL, where 0.1.0 stops reading. */
+/* The actor, and then any name and methods as JSON behind a NUL. */
 static void write_content(struct buffer *content, const struct principal *principal)
 {
     buffer_text(content, principal->actor);
@@ -91,8 +91,6 @@ void token_store(struct db *db, struct vault *vault, struct principal *principal
              (unsigned long long)id);
 
     struct digest hash = token_hash(token);
-    if (is_limited(principal))
-        hash = token_hash_complement(&hash);
     struct digest account = vault_hash_account(vault, principal->tenant, principal->actor);
     struct cell_place place = {SEALED_TOKEN, BYTES_OF(hash), NO_BYTES,
                                *principal->actor ? BYTES_OF(account) : NO_BYTES};
@@ -101,13 +99,12 @@ void token_store(struct db *db, struct vault *vault, struct principal *principal
     write_content(&content, principal);
     if (content.size)
         vault_seal(vault, &place, buffer_bytes(&content), &cell);
-    auto_free char *scopes = scopes_text(principal->scopes & SCOPE_ALL_ORIGINAL);
-    auto_free char *later_scopes = scopes_text(principal->scopes & SCOPE_ALL_LATER);
+    auto_free char *scopes = scopes_text(principal->scopes);
     db_send(db, &sql_token_insert,
             PARAMS(param_bytes(place.owner), param_text(principal->token_id),
                    param_text(principal->tenant), param_text(scopes), param_integer(instant_now()),
                    param_bytes(place.fingerprint), param_bytes(buffer_bytes(&cell)),
-                   param_text(later_scopes),
+                   param_integer(is_limited(principal)),
                    param_integer_or_null(principal->expires_at != 0, principal->expires_at)),
             NULL);
 }
@@ -132,11 +129,10 @@ bool token_read(struct vault *vault, const struct rows *rows, size_t row, struct
     if (!place.owner.data ||
         ((place.fingerprint.data || cell.data) && !vault_open(vault, &place, cell, &content)))
         return false;
-    *out = (struct principal){.scopes =
-                                  scopes_read(rows_bytes(rows, row, TOKEN_ROW_SCOPES).data) |
-                                  scopes_read(rows_bytes(rows, row, TOKEN_ROW_LATER_SCOPES).data),
-                              .created_at = rows_integer(rows, row, TOKEN_ROW_CREATED_AT),
-                              .expires_at = rows_integer(rows, row, TOKEN_ROW_EXPIRES_AT)};
+    *out =
+        (struct principal){.scopes = scopes_read(rows_bytes(rows, row, TOKEN_ROW_SCOPE_NAMES).data),
+                           .created_at = rows_integer(rows, row, TOKEN_ROW_CREATED_AT),
+                           .expires_at = rows_integer(rows, row, TOKEN_ROW_EXPIRES_AT)};
     snprintf(out->token_id, sizeof out->token_id, "%s", rows_bytes(rows, row, TOKEN_ROW_ID).data);
     snprintf(out->tenant, sizeof out->tenant, "%s", rows_bytes(rows, row, TOKEN_ROW_TENANT).data);
     return read_content(buffer_bytes(&content), out);
@@ -152,7 +148,8 @@ enum token_presence token_find(struct db *db, struct vault *vault, const struct 
     if (!rows_count(rows))
         return rows ? TOKEN_ABSENT : TOKEN_UNKNOWN;
     /* A token that has lost its limits must not pass for one that never had any. */
-    bool was_limited = bytes_equal(rows_bytes(rows, 0, TOKEN_ROW_HASH), BYTES_OF(complement));
+    bool was_limited = rows_integer(rows, 0, TOKEN_ROW_IS_LIMITED) ||
+                       bytes_equal(rows_bytes(rows, 0, TOKEN_ROW_HASH), BYTES_OF(complement));
     return token_read(vault, rows, 0, out) && (!was_limited || is_limited(out)) ? TOKEN_FOUND
                                                                                 : TOKEN_SEALED;
 }
@@ -171,11 +168,11 @@ char *token_list(struct db *db, struct vault *vault,
     return NULL;
 }
 
-bool token_grant_later_scopes(struct db *db, const char *id)
+bool token_grant_all_scopes(struct db *db, const char *id)
 {
-    auto_free char *scopes = scopes_text(SCOPE_ALL_LATER);
+    auto_free char *scopes = scopes_text(SCOPE_ALL);
     db_begin(db, LOCK_WAIT_MS);
-    db_send(db, &sql_token_set_later_scopes, PARAMS(param_text(id), param_text(scopes)), NULL);
+    db_send(db, &sql_token_set_scopes, PARAMS(param_text(id), param_text(scopes)), NULL);
     return db_commit(db);
 }
 

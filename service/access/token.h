@@ -7,10 +7,8 @@
 /* A token has 256 random bits, so a plain hash of it gives nothing away. */
 struct digest token_hash(struct bytes token);
 
-/* A token with an expiry or methods is stored under this, the complement of its hash, and the
- * complement of that is the hash again. A replica of 0.1.0 would ignore those limits, and this way
- * it finds no such token, though it still revokes one by its id or account. A second round of
- * hashing would not do: its input could be sent to that replica as a token. */
+/* Format 2 stored a token with an expiry or methods under the complement of its hash. Its cell is
+ * sealed to that, so it stays there, and lookups try both. */
 struct digest token_hash_complement(const struct digest *hash);
 
 /* The token in an Authorization header, which may be NULL. Absent unless it is a bearer's. */
@@ -46,8 +44,8 @@ enum token_presence token_find(struct db *db, struct vault *vault, const struct 
 char *token_list(struct db *db, struct vault *vault,
                  void (*visit)(const struct principal *token, void *context), void *context);
 
-/* Gives a stored token the scopes that came after 0.1.0. False if the database failed. */
-bool token_grant_later_scopes(struct db *db, const char *id);
+/* Gives a stored token every scope. False if the database failed. */
+bool token_grant_all_scopes(struct db *db, const char *id);
 
 /* False if there was no such token, or the database failed. */
 bool token_revoke(struct db *db, const char *id);

@@ -14,8 +14,6 @@ enum scope {
     SCOPE_METRICS = 1 << 7,
     SCOPE_CLAIMS = 1 << 8,
     SCOPE_ALL = (1 << 9) - 1,
-    SCOPE_ALL_ORIGINAL = SCOPE_CLAIMS - 1, /* Those that 0.1.0 knows. */
-    SCOPE_ALL_LATER = SCOPE_ALL - SCOPE_ALL_ORIGINAL,
 };
 
 enum {

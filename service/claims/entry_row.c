@@ -24,7 +24,7 @@ struct claim_entry entry_row_read(const struct rows *rows, size_t row)
         .ttl_ms = rows_integer(rows, row, ENTRY_ROW_TTL_MS),
         .lease_ms = rows_integer(rows, row, ENTRY_ROW_LEASE_MS),
         .state_at = rows_integer(rows, row, ENTRY_ROW_STATE_AT),
-        .expires_at = rows_integer(rows, row, ENTRY_ROW_EXPIRES_AT),
+        .expires_at = rows_integer(rows, row, ENTRY_ROW_KEPT_UNTIL),
         .replays = rows_integer(rows, row, ENTRY_ROW_REPLAYS),
         .replayed_at = rows_integer(rows, row, ENTRY_ROW_REPLAYED_AT),
         .has_payload = rows_bytes(rows, row, ENTRY_ROW_CELL).data != NULL,
@@ -122,7 +122,7 @@ void new_row_fill(struct new_row *row, struct vault *vault, struct claim_call *c
     values[ENVELOPE_ROW_TTL_MS] = param_integer(entry->ttl_ms);
     values[ENVELOPE_ROW_LEASE_MS] = param_integer(stored_lease(entry));
     values[ENVELOPE_ROW_STATE_AT] = param_integer(entry->state_at);
-    values[ENVELOPE_ROW_EXPIRES_AT] = param_integer(entry->expires_at);
+    values[ENVELOPE_ROW_KEPT_UNTIL] = param_integer(entry->expires_at);
     values[ENVELOPE_ROW_STATE] = param_integer(entry->state);
     values[ENVELOPE_ROW_FINGERPRINT] = param_bytes(digest_bytes(&entry->fingerprint));
     values[ENVELOPE_ROW_CLAIM] = param_bytes(digest_bytes(&entry->claim));

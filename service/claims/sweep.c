@@ -34,8 +34,8 @@ static struct page page_of(const struct rows *due)
     for (size_t i = 0; i < rows_count(due); i++) {
         page.newest_fence = MAX(page.newest_fence, rows_integer(due, i, EXPIRED_ROW_FENCE));
         page.earliest_expiry =
-            MIN(page.earliest_expiry, rows_integer(due, i, EXPIRED_ROW_EXPIRES_AT));
-        page.latest_expiry = MAX(page.latest_expiry, rows_integer(due, i, EXPIRED_ROW_EXPIRES_AT));
+            MIN(page.earliest_expiry, rows_integer(due, i, EXPIRED_ROW_KEPT_UNTIL));
+        page.latest_expiry = MAX(page.latest_expiry, rows_integer(due, i, EXPIRED_ROW_KEPT_UNTIL));
     }
     return page;
 }

@@ -47,10 +47,10 @@ static char *ensure_keyring(const char *path)
     return access(path, F_OK) ? keyring_create(path, &keyring) : NULL;
 }
 
-/* As opposed to a narrower one that the user has put in its place. */
+/* A data folder of format 1 has one without `claims`. A narrower one is the user's own. */
 static bool is_older_dev_token(const struct principal *token)
 {
-    return !strcmp(token->tenant, "dev") && token->scopes == SCOPE_ALL_ORIGINAL && !*token->actor;
+    return !strcmp(token->tenant, "dev") && token->scopes == SCOPE_CLAIMS - 1 && !*token->actor;
 }
 
 static enum token_presence find_token(struct storage *storage, const char *path,
@@ -67,7 +67,7 @@ static char *ensure_token(struct storage *storage, const char *path)
     struct principal principal;
     enum token_presence presence = find_token(storage, path, &principal);
     if (presence == TOKEN_FOUND && is_older_dev_token(&principal) &&
-        !token_grant_later_scopes(storage->db, principal.token_id))
+        !token_grant_all_scopes(storage->db, principal.token_id))
         return storage_failure(storage);
     if (presence == TOKEN_FOUND || presence == TOKEN_SEALED)
         return NULL;

@@ -8,6 +8,7 @@ struct db {
     struct pool *pool;
     bool owns_pool;
     bool is_watcher;
+    bool checks_version;
     struct session *session; /* NULL while it has borrowed none. */
     bool checked;            /* The session is known to have been alive since the last recovery. */
     int64_t slow_ms;         /* 0 for the usual timeout. */
@@ -18,7 +19,7 @@ struct db {
 struct db *db_new_worker(struct pool *pool)
 {
     struct db *db = memory_new(sizeof *db);
-    *db = (struct db){pool};
+    *db = (struct db){pool, .checks_version = true};
     return db;
 }
 
@@ -33,6 +34,7 @@ struct db *db_new(const struct settings *settings)
 {
     struct db *db = db_new_worker(pool_new(settings, SIZE_MAX));
     db->owns_pool = true;
+    db->checks_version = false;
     return db;
 }
 
@@ -68,13 +70,28 @@ static bool ready(struct db *db)
     return db->session != NULL;
 }
 
+bool db_check_version(struct db *db, bool checks)
+{
+    bool checked = db->checks_version;
+    db->checks_version = checks;
+    return checked;
+}
+
+static void start_transaction(struct db *db)
+{
+    if (db->session->pooled)
+        session_tune(db->session, &db->fault);
+    if (db->checks_version)
+        session_send(db->session, &sql_schema_version_check, NO_PARAMS, NULL, &db->fault);
+}
+
 void db_send(struct db *db, const struct query *query, struct params params, struct rows **out)
 {
     if (!ready(db))
         return;
     /* Up to a sync, statements share a transaction, and so one of the pooler's server sessions. */
-    if (db->session->pooled && session_is_idle(db->session))
-        session_tune(db->session, &db->fault);
+    if (session_is_idle(db->session))
+        start_transaction(db);
     session_send(db->session, query, params, out, &db->fault);
 }
 
@@ -110,8 +127,7 @@ static void begin(struct db *db, const struct query *query)
     if (!ready(db))
         return;
     session_send(db->session, query, NO_PARAMS, NULL, &db->fault);
-    if (db->session->pooled)
-        session_tune(db->session, &db->fault);
+    start_transaction(db);
 }
 
 void db_begin(struct db *db, int64_t lock_wait_ms)

@@ -39,6 +39,11 @@ struct db *db_new_worker(struct pool *pool);
 struct db *db_new_watcher(struct pool *pool);
 void db_free(struct db *db);
 
+/* Whether each transaction, and each statement outside one, fails unless the tables are of this
+ * program's schema version. That is so from the start for workers and watchers, and for the others
+ * once `migrate` has succeeded. Returns what it was before. */
+bool db_check_version(struct db *db, bool checks);
+
 /* Queues a statement. `out`, if given, is set at the next db_sync and must live until then. */
 void db_send(struct db *db, const struct query *query, struct params params, struct rows **out);
 bool db_sync(struct db *db);

@@ -126,6 +126,7 @@ static char *build_indexes(struct db *db, const char *schema)
 char *migrate(struct db *db, struct settings *settings, struct migration_report *report)
 {
     *report = (struct migration_report){0};
+    db_check_version(db, false);
     char *error = schema_find(db, settings);
     if (error)
         return error;
@@ -142,5 +143,7 @@ char *migrate(struct db *db, struct settings *settings, struct migration_report 
         return memory_format("the database has schema version %" PRId64 ", which is newer than "
                              "this program's %" PRId64 "; run a newer semel",
                              report->found, report->version);
-    return build_indexes(db, settings->schema);
+    error = build_indexes(db, settings->schema);
+    db_check_version(db, true);
+    return error;
 }

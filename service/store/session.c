@@ -141,8 +141,11 @@ static void note_error(struct fault *fault, const struct query *query, const PGr
         state = "08006";
     if (failure_of(state) <= fault->failure)
         return;
-    auto_free char *reason =
-        memory_format("%s: SQLSTATE %s %s", query->name, state, cause_of(state, result));
+    const char *cause = query == &sql_schema_version_check && !strcmp(state, "42P01")
+                            ? "the tables are not of this program's schema version; after a "
+                              "migration, run the newer semel"
+                            : cause_of(state, result);
+    auto_free char *reason = memory_format("%s: SQLSTATE %s %s", query->name, state, cause);
     fault_note(fault, failure_of(state), reason);
     snprintf(fault->state, sizeof fault->state, "%s", state);
 }

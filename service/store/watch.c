@@ -32,7 +32,7 @@ static void end_stalled(struct db *db, const struct rows *seen)
     db_sync(db);
 }
 
-void watch_backends(struct db *db)
+static void watch(struct db *db)
 {
     struct pool *pool = db_pool(db);
     int64_t timeout_ms = pool_settings(pool)->database_timeout_ms;
@@ -62,4 +62,12 @@ void watch_backends(struct db *db)
         if (abandoned[i].pid ? !is_listed(seen, abandoned[i]) : !away)
             pool_note_gone(pool, abandoned[i]);
     end_stalled(db, seen);
+}
+
+/* A stalled migration holds the view that the check reads, and must be ended like any other. */
+void watch_backends(struct db *db)
+{
+    bool checked = db_check_version(db, false);
+    watch(db);
+    db_check_version(db, checked);
 }

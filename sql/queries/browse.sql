@@ -1,7 +1,7 @@
 -- Each statement names one account, so Citus sends it whole to one shard.
 
 -- It starts as `record_row` does:
--- columns: listed_row id, kind, born, change, echo, cell, at, dismissals
+-- columns: listed_row id, kind, born, change, content_hash, cell, at, dismissals
 -- columns: count_row total, before_anchor, has_anchor
 -- columns: news_row id, is_new, is_deleted, news
 

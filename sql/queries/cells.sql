@@ -41,7 +41,7 @@ WHERE key = $1::bytea AND $2::bytea = '' AND cell IS NOT DISTINCT FROM $3::bytea
 
 -- name: record_cells
 SELECT @cell_row
-FROM (SELECT account AS owner, id, uuid_send(id) AS row_id, echo AS fingerprint, cell
+FROM (SELECT account AS owner, id, uuid_send(id) AS row_id, content_hash AS fingerprint, cell
       FROM record) cells
 WHERE (owner, id) > ($1::bytea, $2::uuid) ORDER BY owner, id LIMIT $3::bigint;
 

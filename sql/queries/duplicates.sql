@@ -2,7 +2,7 @@
 -- account, or takes arrays as the lookups of record.sql do.
 
 -- It starts as `record_row` does:
--- columns: reading_row id, kind, born, change, echo, cell, place, dismissals
+-- columns: reading_row id, kind, born, change, content_hash, cell, place, dismissals
 -- columns: marked_row place, dismissals
 -- columns: walked_row id, born, at, slot, taken, subject, dismissals
 

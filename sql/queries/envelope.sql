@@ -1,10 +1,10 @@
 -- A statement that writes an entry takes its parameters in the order of envelope_row.
--- columns: entry_row key, version, fence, ttl_ms, lease_ms, state_at, expires_at, state,
+-- columns: entry_row key, version, fence, ttl_ms, lease_ms, state_at, kept_until, state,
 --     fingerprint, claim, cell, attempt, resolve, label, account, replays, replayed_at
--- columns: envelope_row key, version, fence, ttl_ms, lease_ms, state_at, expires_at, state,
+-- columns: envelope_row key, version, fence, ttl_ms, lease_ms, state_at, kept_until, state,
 --     fingerprint, claim, cell, attempt, resolve, label, account, tenant, method, name
 -- columns: written_row key
--- columns: expired_row key, fence, expires_at
+-- columns: expired_row key, fence, kept_until
 -- columns: swept_row state
 
 -- name: envelope_read
@@ -23,7 +23,7 @@ ON CONFLICT (key) DO NOTHING RETURNING @written_row;
 -- name: envelope_update
 UPDATE envelope
 SET version = $2::bigint, fence = $3::bigint, ttl_ms = $4::bigint, lease_ms = $5::bigint,
-    state_at = $6::bigint, expires_at = $7::bigint, state = $8::bigint, fingerprint = $9::bytea,
+    state_at = $6::bigint, kept_until = $7::bigint, state = $8::bigint, fingerprint = $9::bytea,
     claim = $10::bytea, cell = $11::bytea, attempt = $12::bigint, resolve = $13::bytea,
     label = $14::bytea, account = $15::uuid, tenant = $16::uuid, method = $17::bigint,
     name = $18::bigint, replays = NULL, replayed_at = NULL
@@ -55,7 +55,7 @@ FROM (SELECT unnest($1::bytea[]), unnest($2::bigint[]), unnest($3::bigint[]), un
 WHERE (SELECT version FROM envelope WHERE key = fresh.key) IS NOT DISTINCT FROM expected
 ON CONFLICT (key) DO UPDATE
 SET version = excluded.version, fence = excluded.fence, ttl_ms = excluded.ttl_ms,
-    lease_ms = excluded.lease_ms, state_at = excluded.state_at, expires_at = excluded.expires_at,
+    lease_ms = excluded.lease_ms, state_at = excluded.state_at, kept_until = excluded.kept_until,
     state = excluded.state, fingerprint = excluded.fingerprint, claim = excluded.claim,
     cell = excluded.cell, attempt = excluded.attempt, resolve = excluded.resolve,
     label = excluded.label, account = excluded.account, tenant = excluded.tenant,
@@ -67,7 +67,7 @@ WHERE envelope.version = ANY ($19::bigint[]) RETURNING @written_row;
 -- loop over the arrays. A row that another writer moves meanwhile is left as it is.
 UPDATE envelope
 SET version = fresh.version, fence = fresh.fence, ttl_ms = fresh.ttl_ms, lease_ms = fresh.lease_ms,
-    state_at = fresh.state_at, expires_at = fresh.expires_at, state = fresh.state,
+    state_at = fresh.state_at, kept_until = fresh.kept_until, state = fresh.state,
     fingerprint = fresh.fingerprint, claim = fresh.claim, cell = fresh.cell,
     attempt = fresh.attempt, resolve = fresh.resolve, label = fresh.label, account = fresh.account,
     tenant = fresh.tenant, method = fresh.method, name = fresh.name, replays = NULL,
@@ -110,20 +110,20 @@ WHERE key = $1::bytea AND fence = $2::bigint AND tenant IS NOT NULL;
 -- In key order, which is the order in which every writer takes its locks.
 SELECT @expired_row
 FROM (SELECT @expired_row FROM envelope
-      WHERE expires_at BETWEEN $1::bigint AND $2::bigint ORDER BY expires_at LIMIT $3::bigint) due
+      WHERE kept_until BETWEEN $1::bigint AND $2::bigint ORDER BY kept_until LIMIT $3::bigint) due
 ORDER BY key;
 
 -- name: envelope_sweep
-DELETE FROM envelope WHERE key = $1::bytea AND expires_at + 0 <= $2::bigint AND fence <= $3::bigint
+DELETE FROM envelope WHERE key = $1::bytea AND kept_until + 0 <= $2::bigint AND fence <= $3::bigint
 RETURNING @swept_row;
 
 -- name: envelope_sweep_many
 -- Not for Citus. It skips locked rows, so it waits for nobody.
 DELETE FROM envelope
 WHERE ctid = ANY (ARRAY(SELECT ctid FROM envelope
-                        WHERE expires_at BETWEEN $1::bigint AND $2::bigint AND fence <= $3::bigint
-                        ORDER BY expires_at LIMIT $4::bigint FOR UPDATE SKIP LOCKED))
+                        WHERE kept_until BETWEEN $1::bigint AND $2::bigint AND fence <= $3::bigint
+                        ORDER BY kept_until LIMIT $4::bigint FOR UPDATE SKIP LOCKED))
 RETURNING @swept_row;
 
 -- name: envelope_backlog
-SELECT count(*) FROM (SELECT 1 FROM envelope WHERE expires_at <= $1::bigint LIMIT 100000) due;
+SELECT count(*) FROM (SELECT 1 FROM envelope WHERE kept_until <= $1::bigint LIMIT 100000) due;

@@ -1,5 +1,5 @@
 -- It starts as `record_row` does:
--- columns: exported_row id, kind, born, change, echo, cell, at
+-- columns: exported_row id, kind, born, change, content_hash, cell, at
 
 -- name: export_page
 -- Oldest first, from after the position ($3, $4) up to but not including the time $5.

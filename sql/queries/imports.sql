@@ -5,7 +5,7 @@
 -- columns: spanned_row id, at
 -- columns: disputed_row record
 -- As `record_row`:
--- columns: imported_row id, kind, born, change, echo, cell
+-- columns: imported_row id, kind, born, change, content_hash, cell
 
 -- name: import_insert
 INSERT INTO import (account, id, created_at, began, ended, date_order, written)
@@ -37,7 +37,7 @@ WHERE account = $1::bytea AND id = $2::uuid;
 -- The first $4 live records whose last change is above $2 and up to $3.
 SELECT @imported_row FROM record
 WHERE account = $1::bytea AND change > 0 AND change > $2::bigint AND change <= $3::bigint
-  AND echo IS NOT NULL
+  AND content_hash IS NOT NULL
 ORDER BY change LIMIT $4::bigint;
 
 -- name: import_unbind

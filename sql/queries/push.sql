@@ -5,7 +5,8 @@
 
 -- name: push_counters
 SELECT @sighting_row
-FROM (SELECT account AS key, counter AS value FROM account WHERE account = ANY ($1::bytea[])) found;
+FROM (SELECT account AS key, last_change AS value
+      FROM account WHERE account = ANY ($1::bytea[])) found;
 
 -- name: push_tokens
 SELECT @sighting_row

@@ -2,42 +2,42 @@
 -- goes through LATERAL, which leaves the planner one plan: an index probe for each row. $1 is the
 -- account if there is only one, which lets Citus send the statement whole to one shard.
 
--- columns: account_row place, counter, erased, erased_at
--- columns: record_row id, kind, born, change, echo, cell
+-- columns: account_row place, last_change, erased, erased_at
+-- columns: record_row id, kind, born, change, content_hash, cell
 -- A record row, and who asked for it by which identity:
--- columns: found_row id, kind, born, change, echo, cell, place, hash
+-- columns: found_row id, kind, born, change, content_hash, cell, place, hash
 -- columns: double_row place, id, dismissals
 -- columns: erased_row key, live_kind
 
 -- name: account_lock
 INSERT INTO account (account) VALUES ($1::bytea)
-ON CONFLICT (account) DO UPDATE SET counter = account.counter
-RETURNING 0 AS place, counter, erased, erased_at;
+ON CONFLICT (account) DO UPDATE SET last_change = account.last_change
+RETURNING 0 AS place, last_change, erased, erased_at;
 
 -- name: account_create_many
 -- The insert would wait for whoever has changed a row that is there, so those are left out.
 INSERT INTO account (account)
 SELECT owner FROM unnest($2::bigint[], $3::bytea[]) wanted (place, owner)
-WHERE (SELECT counter FROM account WHERE account = coalesce($1::bytea, owner)) IS NULL
+WHERE (SELECT last_change FROM account WHERE account = coalesce($1::bytea, owner)) IS NULL
 ON CONFLICT (account) DO NOTHING;
 
 -- name: account_lock_many
 SELECT @account_row
 FROM unnest($2::bigint[], $3::bytea[]) wanted (place, owner),
-     LATERAL (SELECT counter, erased, erased_at FROM account WHERE account = coalesce($1::bytea, owner)
-              FOR NO KEY UPDATE SKIP LOCKED) locked;
+     LATERAL (SELECT last_change, erased, erased_at FROM account
+              WHERE account = coalesce($1::bytea, owner) FOR NO KEY UPDATE SKIP LOCKED) locked;
 
 -- name: account_read
 SELECT @account_row FROM (SELECT 0 AS place, * FROM account WHERE account = $1::bytea) found;
 
 -- name: account_update
-UPDATE account SET counter = $2::bigint, erased = $3::bigint WHERE account = $1::bytea;
+UPDATE account SET last_change = $2::bigint, erased = $3::bigint WHERE account = $1::bytea;
 
 -- name: account_update_many
 -- The rows are all there. Unlike a join, this can only be planned as a probe for each.
-INSERT INTO account (account, counter, erased)
+INSERT INTO account (account, last_change, erased)
 SELECT unnest($1::bytea[]), unnest($2::bigint[]), unnest($3::bigint[])
-ON CONFLICT (account) DO UPDATE SET counter = excluded.counter, erased = excluded.erased;
+ON CONFLICT (account) DO UPDATE SET last_change = excluded.last_change, erased = excluded.erased;
 
 -- name: identity_find
 SELECT @found_row
@@ -84,7 +84,7 @@ FROM unnest($2::bigint[], $3::bytea[], $4::bigint[], $5::bigint[])
               ORDER BY change) found;
 
 -- name: record_insert
-INSERT INTO record (account, id, born, change, at, slot, kind, taken, subject, echo, cell)
+INSERT INTO record (account, id, born, change, at, slot, kind, taken, subject, content_hash, cell)
 SELECT unnest($1::bytea[]), unnest($2::uuid[]), unnest($3::bigint[]), unnest($4::bigint[]),
        unnest($5::bigint[]), unnest($6::bigint[]), unnest($7::bigint[]), unnest($8::bigint[]) = 1,
        unnest($9::bytea[]), unnest($10::bytea[]), unnest($11::bytea[]);
@@ -92,7 +92,7 @@ SELECT unnest($1::bytea[]), unnest($2::uuid[]), unnest($3::bigint[]), unnest($4:
 -- name: record_update
 UPDATE record
 SET born = $3::bigint, change = $4::bigint, at = $5::bigint, slot = $6::bigint, kind = $7::bigint,
-    taken = ($8::bigint = 1), subject = $9::bytea, echo = $10::bytea, cell = $11::bytea
+    taken = ($8::bigint = 1), subject = $9::bytea, content_hash = $10::bytea, cell = $11::bytea
 WHERE account = $1::bytea AND id = $2::uuid;
 
 -- name: record_erase
@@ -143,8 +143,8 @@ FROM unnest($2::bigint[], $3::bytea[], $4::bigint[], $5::bytea[], $6::bigint[], 
 -- The same, for those for which its source sent the same content.
 SELECT @double_row
 FROM unnest($2::bigint[], $3::bytea[], $4::bigint[], $5::bytea[], $6::bigint[], $7::bigint[])
-         fresh (place, owner, born, content_hash, earliest, latest),
+         fresh (place, owner, born, wanted_hash, earliest, latest),
      LATERAL (SELECT id, dismissals FROM record
-              WHERE account = coalesce($1::bytea, owner) AND echo = content_hash
+              WHERE account = coalesce($1::bytea, owner) AND content_hash = wanted_hash
                 AND at BETWEEN earliest AND latest AND born < fresh.born
               ORDER BY at LIMIT 5) other;

@@ -50,14 +50,13 @@ SELECT set_config('role', 'none', true);
 -- name: session_watch
 -- Lists the backends named in $3 and $4, and Semel's active ones, and says which have waited $2 ms
 -- for a standby. Only one that waits for its client counts as stalled: a named one, and Semel's after
--- $1 ms in mid-statement. Replicas mark their statements with a comment. Those of format 1 are known
--- by their name.
+-- $1 ms in mid-statement. Replicas mark their statements with a comment.
 SELECT @backend_row
 FROM (SELECT pid::bigint, state, wait_event_type, wait_event,
              coalesce((extract(epoch FROM backend_start) * 1000000)::bigint, 0) AS started_us,
              (extract(epoch FROM state_change) * 1000000)::bigint AS changed_us,
              extract(epoch FROM clock_timestamp() - state_change) * 1000 AS waited_ms,
-             starts_with(query, '/* semel */') OR application_name = 'semel' AS is_semel
+             starts_with(query, '/* semel */') AS is_semel
       FROM pg_stat_activity
       WHERE datname = current_database() AND usename = session_user) backend,
      LATERAL (SELECT (pid, started_us)
@@ -81,6 +80,10 @@ SELECT set_config('application_name', $1::text, false);
 -- name: session_count_labelled
 SELECT count(*) FROM pg_stat_activity
 WHERE application_name = $1::text AND datname = current_database();
+
+-- name: schema_version_check
+-- It fails once a later migration has renamed the view. Until the transaction ends, none can.
+SELECT FROM schema_version_10;
 
 -- name: begin
 BEGIN ISOLATION LEVEL READ COMMITTED;

@@ -1,8 +1,9 @@
--- columns: token_row hash, id, tenant, scopes, created_at, account, cell, later_scopes, expires_at
+-- columns: token_row hash, id, tenant, scope_names, created_at, account, cell, is_limited,
+--          expires_at
 
 -- name: token_insert
 INSERT INTO token (@token_row)
-VALUES ($1::bytea, $2::text, $3::text, $4::text, $5::bigint, $6::bytea, $7::bytea, $8::text,
+VALUES ($1::bytea, $2::text, $3::text, $4::text, $5::bigint, $6::bytea, $7::bytea, $8::bigint = 1,
         $9::bigint);
 
 -- name: token_by_hash
@@ -24,8 +25,8 @@ SELECT @token_row FROM token
 WHERE account = $1::bytea AND (created_at, id) > ($2::bigint, $3::text)
 ORDER BY created_at, id LIMIT $4::bigint;
 
--- name: token_set_later_scopes
-UPDATE token SET later_scopes = $2::text WHERE id = $1::text;
+-- name: token_set_scopes
+UPDATE token SET scope_names = $2::text WHERE id = $1::text;
 
 -- name: token_delete
 DELETE FROM token WHERE id = $1::text RETURNING id;

@@ -437,7 +437,7 @@ test("an entry's times have no zero fraction either", async () => {
   const entry = { method: "m", key: "k" };
   const { fence } = await own.jmap("Idempotency/put", { ...entry, result: EIGHT });
   await site.sql(
-    `UPDATE envelope SET state_at = ${Date.parse(EIGHT)}, expires_at = ${Date.UTC(2100, 0)} WHERE fence = ${fence}`,
+    `UPDATE envelope SET state_at = ${Date.parse(EIGHT)}, kept_until = ${Date.UTC(2100, 0)} WHERE fence = ${fence}`,
   );
   const { firstAt, expiresAt, result } = await own.jmap("Idempotency/get", entry);
   assert.deepEqual(

@@ -175,7 +175,7 @@ for (const statistics of ["no", "stale", "fresh"])
     }
     if (statistics === "stale") await site.sql("ANALYZE");
     for (let i = 0; i < 8; i++) await look();
-    await site.sql(`INSERT INTO envelope (key, version, fence, ttl_ms, lease_ms, state_at, expires_at, state, tenant, account, method)
+    await site.sql(`INSERT INTO envelope (key, version, fence, ttl_ms, lease_ms, state_at, kept_until, state, tenant, account, method)
       SELECT sha256(int8send(n)), 0, fence + n, 1, 0, 1, 9e12, 3, tenant, account, method
       FROM generate_series(1, ${FINISHED}) n, (SELECT * FROM envelope ORDER BY fence DESC LIMIT 1) last`);
     if (statistics === "fresh") await site.sql("ANALYZE");

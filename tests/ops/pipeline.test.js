@@ -4,16 +4,12 @@ import { after, test } from "node:test";
 import { lockAccounts, openAccount } from "../support/accounts.js";
 import { Cluster } from "../support/cluster.js";
 import { Link } from "../support/link.js";
-import { buildRelease, releaseMissing } from "../support/release.js";
 import { dose, importOf } from "../support/requests.js";
-import { client, hold, insist, Site, times, unique, until } from "../support/semel.js";
+import { client, hold, insist, times, unique, until } from "../support/semel.js";
 
 const cluster = await (await Cluster.create()).initialise();
 const site = await cluster.site();
-// The release starts only on a schema of its own, and then keeps running as that is migrated.
-const release =
-  releaseMissing || (await new Site(site.url, site.keyring, await buildRelease()).serve());
-after(() => (release.kill?.(), cluster.crash()));
+after(() => cluster.crash());
 const token = await site.token();
 
 const keyed = (key) => ({ "idempotency-key": key });
@@ -244,56 +240,48 @@ test("a large batch stalls no other account, and its own account's writes follow
   assert.deepEqual([doses.slice(0, 500), doses.length], [numbers, 508]);
 });
 
-// Each of these commits its claim without the account's lock, which the dose holds.
-for (const [name, startRival, request, skip] of [
-  ["an import", startOther, importOf(1)],
-  ["the last release", () => release, dose(0), releaseMissing],
-])
-  test(`a dose whose key ${name} takes before its commit is not written`, { skip }, async (t) => {
-    const other = await startRival(t);
-    const { link, replica } = await start(t);
-    const [{ actor, call }] = await accounts(replica, 1);
-    const entries = async () => (await site.sql("SELECT FROM envelope")).length;
-    const before = await entries();
+// An import commits its claim without the account's lock, which the dose holds.
+test("a dose whose key an import takes before its commit is not written", async (t) => {
+  const other = await startOther(t);
+  const { link, replica } = await start(t);
+  const [{ actor, call }] = await accounts(replica, 1);
+  const entries = async () => (await site.sql("SELECT FROM envelope")).length;
+  const before = await entries();
 
-    const hasRead = link.silenceAt(/INSERT INTO (record|identity)/, "before");
-    const loser = call(...dose(7), keyed("k"));
-    await hasRead;
-    const winner = client(other, token, actor)(...request, keyed("k"));
-    await until(async () => (await entries()) > before, "the other claim");
-    link.mend();
+  const hasRead = link.silenceAt(/INSERT INTO (record|identity)/, "before");
+  const loser = call(...dose(7), keyed("k"));
+  await hasRead;
+  const winner = client(other, token, actor)(...importOf(1), keyed("k"));
+  await until(async () => (await entries()) > before, "the other claim");
+  link.mend();
 
-    assert.ok((await winner).status < 300, (await winner).text);
-    assert.ok((await loser).status >= 400, (await loser).text);
-    assert.equal((await insist(call, ...dose(7), keyed("k"))).code, "key_reuse_different_args");
-    assert.deepEqual(await dosesOf(call), [0]);
-  });
+  assert.ok((await winner).status < 300, (await winner).text);
+  assert.ok((await loser).status >= 400, (await loser).text);
+  assert.equal((await insist(call, ...dose(7), keyed("k"))).code, "key_reuse_different_args");
+  assert.deepEqual(await dosesOf(call), [0]);
+});
 
-for (const [name, startRival, skip] of [
-  ["two replicas", startOther],
-  ["a replica and the last release", () => release, releaseMissing],
-])
-  test(`one key on ${name} at once writes once`, { skip }, async (t) => {
-    const replicas = [await startOther(t), await startRival(t)];
-    const all = await accounts(replicas[0], 8);
-    const race = async ({ actor, call }) => {
-      const send = (key, numberOn) =>
-        Promise.all(
-          times(4, (i) =>
-            insist(client(replicas[i % 2], token, actor), ...dose(numberOn(i)), keyed(key)),
-          ),
-        );
-      const same = await send("same", () => 0);
-      assert.equal(same.filter(({ headers }) => !headers["idempotent-replayed"]).length, 1);
-      for (const { status, data } of same) assert.deepEqual([status, data], [201, same[0].data]);
+test("one key on two replicas at once writes once", async (t) => {
+  const replicas = [await startOther(t), await startOther(t)];
+  const all = await accounts(replicas[0], 8);
+  const race = async ({ actor, call }) => {
+    const send = (key, numberOn) =>
+      Promise.all(
+        times(4, (i) =>
+          insist(client(replicas[i % 2], token, actor), ...dose(numberOn(i)), keyed(key)),
+        ),
+      );
+    const same = await send("same", () => 0);
+    assert.equal(same.filter(({ headers }) => !headers["idempotent-replayed"]).length, 1);
+    for (const { status, data } of same) assert.deepEqual([status, data], [201, same[0].data]);
 
-      const rivals = await send("rivals", (i) => i + 1);
-      const refused = rivals.filter(({ code }) => code === "key_reuse_different_args");
-      assert.equal(refused.length, 3);
-      assert.deepEqual(await dosesOf(call), [0, statuses(rivals).indexOf(201) + 1]);
-    };
-    await Promise.all(all.map(race));
-  });
+    const rivals = await send("rivals", (i) => i + 1);
+    const refused = rivals.filter(({ code }) => code === "key_reuse_different_args");
+    assert.equal(refused.length, 3);
+    assert.deepEqual(await dosesOf(call), [0, statuses(rivals).indexOf(201) + 1]);
+  };
+  await Promise.all(all.map(race));
+});
 
 test("an erasure keeps its place among its account's writes", async (t) => {
   const { replica } = await start(t);

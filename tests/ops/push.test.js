@@ -1,9 +1,8 @@
-// Waiting clients, and a replica that is full, drains, loses its database or has an old neighbour.
+// Waiting clients, and a replica that is full, drains, loses its database or has a neighbour.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { cursorNow, longPoll, openEvents, untilWaiting } from "../support/push.js";
-import { buildRelease, releaseMissing } from "../support/release.js";
 import { dose, medication } from "../support/requests.js";
 import { client, hold, root, run, Site, times } from "../support/semel.js";
 
@@ -60,29 +59,25 @@ test("waits end when the replica can no longer see changes", async () => {
   await replica.stop();
 });
 
-test(
-  "a replica of the release is heard writing and revoking",
-  { skip: releaseMissing },
-  async () => {
-    const old = await Site.fresh(undefined, await buildRelease());
-    const released = await old.serve();
-    const token = await old.token();
-    const write = client(released, token);
-    await write(...medication());
-    const own = (await write("POST", "/tokens", { actorId: "alice", scopes: ["read"] })).data;
-    const replica = await new Site(old.url, old.keyring).serve();
-    const { cursor } = (await write("GET", "/changes")).data;
-    const answer = longPoll(client(replica, own.token), cursor);
-    const source = await openEvents(replica, own.token);
-    await untilWaiting(replica, token, 2);
-    await write(...dose(1));
-    assert.equal((await answer).data.changes[0].record.externalId, "d1");
-    assert.deepEqual((await source.next()).data.changed, { aYWxpY2U: { Intake: "2" } });
-    await write("DELETE", `/tokens/${own.id}`);
-    assert.equal(await source.next(), undefined);
-    await Promise.all([replica.stop(), released.stop()]);
-  },
-);
+test("another replica is heard writing and revoking", async () => {
+  const site = Site.shared();
+  const other = await site.serve();
+  const token = await site.token();
+  const write = client(other, token);
+  await write(...medication());
+  const own = (await write("POST", "/tokens", { actorId: "alice", scopes: ["read"] })).data;
+  const replica = await site.serve();
+  const { cursor } = (await write("GET", "/changes")).data;
+  const answer = longPoll(client(replica, own.token), cursor);
+  const source = await openEvents(replica, own.token);
+  await untilWaiting(replica, token, 2);
+  await write(...dose(1));
+  assert.equal((await answer).data.changes[0].record.externalId, "d1");
+  assert.deepEqual((await source.next()).data.changed, { aYWxpY2U: { Intake: "2" } });
+  await write("DELETE", `/tokens/${own.id}`);
+  assert.equal(await source.next(), undefined);
+  await Promise.all([replica.stop(), other.stop()]);
+});
 
 test("the manual's long poll hears of the medication", async () => {
   const site = Site.shared();

@@ -3,12 +3,12 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { exported, readSheet } from "../support/exports.js";
 import { app, hour } from "../support/records.js";
-import { buildRelease, releaseMissing as skip } from "../support/release.js";
+import { buildRelease } from "../support/release.js";
 import { binary, client, listAll, Site } from "../support/semel.js";
 
 /** Runs `before` against the release, and `after` against this build with what that returned. */
 async function upgrade(t, before, after) {
-  const site = await Site.fresh(undefined, await buildRelease("ec08c07"));
+  const site = await Site.fresh(undefined, await buildRelease("0.2.0"));
   const old = await site.serve();
   const token = await site.token();
   const kept = await before((actor) => app(client(old, token, actor))).finally(() => old.stop());
@@ -48,7 +48,7 @@ function wallTimes(timeZone) {
   return [...walls];
 }
 
-test("repeated and omitted local times are read as 0.2.0 read them", { skip }, (t) => {
+test("repeated and omitted local times are read as 0.2.0 read them", (t) => {
   async function load(open, zone, actor) {
     const own = open(actor);
     const rows = wallTimes(zone).map((wall) => `Zinc,skipped,${wall},${wall}\n`);
@@ -76,7 +76,7 @@ test("repeated and omitted local times are read as 0.2.0 read them", { skip }, (
   );
 });
 
-test("a dose that 0.2.0 stored keeps its strength, and gains a history", { skip }, (t) =>
+test("a dose that 0.2.0 stored keeps its strength, and gains a history", (t) =>
   upgrade(
     t,
     async (open) => {
@@ -107,5 +107,4 @@ test("a dose that 0.2.0 stored keeps its strength, and gains a history", { skip 
         assert.deepEqual(await oldest(record), { version, action, at, by, byName: null, record });
       }
     },
-  ),
-);
+  ));

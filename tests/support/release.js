@@ -1,27 +1,43 @@
 // The releases, built from this repository's history and kept under build/.
-import { copyFileSync, existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
-import { attempt, root, run, scratch, unique } from "./semel.js";
+import { test } from "node:test";
+import { client, root, run, Site, unique } from "./semel.js";
 
-export const RELEASES = { "0.1.0": "a29312c", "0.2.0": "ec08c07" };
-
-export const releaseMissing = false;
+export const RELEASES = ["0.1.0", "0.2.0"];
 
 /** Resolves to the path of that release's binary. */
-export async function buildRelease(commit = RELEASES["0.2.0"]) {
-  const folder = `${root}/build/released/${commit}`;
-  const program = `${folder}/semel`;
-  if (existsSync(program)) return program;
-  if ((await attempt("git", ["-C", root, "cat-file", "-e", `${commit}^{commit}`])).code)
-    throw new Error(`this test builds ${commit} from git's history: run git fetch --unshallow`);
-  const source = scratch("release-");
-  for (const path of [source, folder]) mkdirSync(path, { recursive: true });
-  await run("git", ["-C", root, "archive", "-o", `${source}/source.tar`, commit]);
-  await run("tar", ["xf", "source.tar"], { cwd: source });
-  await run(`${source}/scripts/build`, ["release"]);
-  // Under another name until it is whole, since another run may be looking.
-  const draft = `${folder}/${unique("draft-")}`;
-  copyFileSync(`${source}/build/release/semel`, draft);
-  renameSync(draft, program);
-  rmSync(source, { recursive: true });
-  return program;
+export const buildRelease = (version = RELEASES.at(-1)) =>
+  run(`${root}/scripts/build-released`, [version]);
+
+/**
+ * Tests of what a release stored. Each of `cases`, by its name, is given `{old, upgrade}`. It writes
+ * through `old(actor, token)`, a client of the release, and awaits `upgrade()`. Once all have, the
+ * release stops and this build migrates, and each in turn goes on with `{current, site, replica}`.
+ * Without an actor, both clients act for one that is the case's own.
+ */
+export async function testAcrossUpgrade(version, cases) {
+  const released = await Site.fresh(undefined, await buildRelease(version));
+  const admin = await released.token();
+  const older = await released.serve();
+  const waiting = [];
+  for (const [name, body] of Object.entries(cases)) {
+    const own = unique("actor-");
+    const clientsOf =
+      (replica) =>
+      (actor = own, token = admin) =>
+        client(replica, token, actor);
+    let resume, pause;
+    const paused = new Promise((resolve) => (pause = resolve));
+    const upgrade = () => (pause(), new Promise((resolve) => (resume = resolve)));
+    const done = body({ old: clientsOf(older), upgrade, released, actorId: own });
+    await Promise.race([paused, done.catch(() => {})]);
+    waiting.push({ name, done, resume, clientsOf });
+  }
+  await older.stop();
+  const site = Object.assign(new Site(released.url, released.keyring), { tenant: released.tenant });
+  const replica = await site.serve();
+  await test(`what ${version} stored`, async (t) => {
+    t.after(() => replica.stop());
+    for (const { name, done, resume, clientsOf } of waiting)
+      await t.test(name, () => (resume?.({ current: clientsOf(replica), site, replica }), done));
+  });
 }

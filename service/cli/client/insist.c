@@ -30,21 +30,3 @@ bool remote_refused_with(const struct remote_answer *answer, const char *error_c
 {
     return answer->error_code && !strcmp(answer->error_code, error_code);
 }
-
-bool remote_refused_field(const struct remote_answer *answer, const char *path, const char *code)
-{
-    const json_t *issues = json_object_get(json_object_get(answer->body, "details"), "issues");
-    for (size_t i = 0; i < json_array_size(issues); i++) {
-        const json_t *issue = json_array_get(issues, i);
-        if (json_text_is(json_object_get(issue, "path"), path) &&
-            (!code || json_text_is(json_object_get(issue, "code"), code)))
-            return true;
-    }
-    return false;
-}
-
-char *remote_too_old(const struct remote *remote, const char *what)
-{
-    return memory_format("the server at %s is too old for %s. Upgrade it, or check the URL",
-                         remote_url(remote), what);
-}

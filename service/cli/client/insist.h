@@ -16,9 +16,3 @@ void remote_insist(struct remote *remote, const struct remote_request *request,
 
 /* Whether Semel refused the call with that code. */
 bool remote_refused_with(const struct remote_answer *answer, const char *error_code);
-
-/* Whether it found fault with that field. A NULL code stands for any. */
-bool remote_refused_field(const struct remote_answer *answer, const char *path, const char *code);
-
-/* For a server that lacks something of this version's. The caller frees it. */
-char *remote_too_old(const struct remote *remote, const char *what);

@@ -36,7 +36,8 @@ void locks_finish(struct ledgers ledgers, const struct rows *locked)
     for (size_t row = 0; row < rows_count(locked); row++) {
         struct ledger *ledger = &ledgers.items[rows_integer(locked, row, ACCOUNT_ROW_PLACE)];
         ledger->discarded = false;
-        ledger->counter = ledger->stored_counter = rows_integer(locked, row, ACCOUNT_ROW_COUNTER);
+        ledger->counter = ledger->stored_counter =
+            rows_integer(locked, row, ACCOUNT_ROW_LAST_CHANGE);
         ledger->erased = rows_integer(locked, row, ACCOUNT_ROW_ERASED);
         ledger->erased_at = rows_integer(locked, row, ACCOUNT_ROW_ERASED_AT);
     }

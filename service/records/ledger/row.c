@@ -8,7 +8,7 @@ struct record *row_open(struct vault *vault, const struct digest *account, const
     struct uuid id = {0};
     rows_copy(rows, row, RECORD_ROW_ID, &id, sizeof id);
     struct cell_place place = {SEALED_RECORD, BYTES_OF(*account), BYTES_OF(id),
-                               rows_bytes(rows, row, RECORD_ROW_ECHO)};
+                               rows_bytes(rows, row, RECORD_ROW_CONTENT_HASH)};
     auto_buffer plain = {0};
     if (!vault_open(vault, &place, rows_bytes(rows, row, RECORD_ROW_CELL), &plain))
         return NULL;

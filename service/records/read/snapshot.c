@@ -10,7 +10,7 @@ static int64_t account_column(struct ledger *ledger, int column)
 
 int64_t snapshot_counter(struct ledger *ledger)
 {
-    return account_column(ledger, ACCOUNT_ROW_COUNTER);
+    return account_column(ledger, ACCOUNT_ROW_LAST_CHANGE);
 }
 
 int64_t snapshot_erased_at(struct ledger *ledger)

@@ -1,38 +1,40 @@
-// A replica finds medications by name as they are now, though the last release changes them
-// beside it and tells it nothing.
+// A replica finds medications by name as they are now, though another replica changes them and
+// tells it nothing.
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import { buildRelease, releaseMissing as skip } from "../support/release.js";
 import { client, Site, unique } from "../support/semel.js";
 
 async function both() {
-  const site = await Site.fresh(undefined, await buildRelease());
+  const site = Site.shared();
   const token = await site.token();
-  const replicas = [await site.serve(), await new Site(site.url, site.keyring).serve()];
+  const replicas = [await site.serve(), await site.serve()];
   after(() => Promise.all(replicas.map((replica) => replica.stop())));
   return (actor) => replicas.map((replica) => client(replica, token, actor));
 }
-const clientsOf = skip ? undefined : await both();
+const clientsOf = await both();
 
-/** A new account. `change` goes to the release, and `find` sends this build a dose by name. */
+/** A new account. `change` goes to one replica, and `find` sends the other a dose by name. */
 function account() {
-  const [old, current] = clientsOf(unique("actor-"));
+  const [other, current] = clientsOf(unique("actor-"));
   const change = async (...request) => {
-    const answer = await old(...request);
+    const answer = await other(...request);
     assert.ok(answer.status < 300, answer.text);
     return answer;
   };
+  // Namesakes are ambiguous only if their strengths differ.
+  let milligrams = 0;
   const create = async (name, externalId = unique("m-")) =>
-    (await change("POST", "/medications", { name, externalId })).data.record.id;
+    (await change("POST", "/medications", { name, externalId, dose: `${++milligrams} mg` })).data
+      .record.id;
   const find = async (medicationName) => {
     const body = { medicationName, externalId: unique("d-") };
     const { data, code } = await current("POST", "/ingest/bridge", body);
     return code ?? data.record.medicationId;
   };
-  return { old, current, change, create, find };
+  return { other, current, change, create, find };
 }
 
-test("a medication that the release creates is found", { skip }, async () => {
+test("a medication that another replica creates is found", async () => {
   const { create, find } = account();
   assert.equal(await find("A"), "medication_not_found");
   const id = await create("A");
@@ -41,7 +43,7 @@ test("a medication that the release creates is found", { skip }, async () => {
   assert.equal(await find("A"), "medication_ambiguous");
 });
 
-test("a name that the release gives to another medication follows", { skip }, async () => {
+test("a name that another replica gives to another medication follows", async () => {
   const { change, create, find } = account();
   const [first, second] = [await create("A"), await create("B")];
   assert.equal(await find("A"), first);
@@ -53,7 +55,7 @@ test("a name that the release gives to another medication follows", { skip }, as
   assert.equal(await find("A"), "medication_ambiguous");
 });
 
-test("a medication that the release deletes gives way to a live one", { skip }, async () => {
+test("a medication that another replica deletes gives way to a live one", async () => {
   const { change, create, find } = account();
   const [first, second] = [await create("A"), await create("A")];
   assert.equal(await find("A"), "medication_ambiguous");
@@ -62,16 +64,16 @@ test("a medication that the release deletes gives way to a live one", { skip }, 
 });
 
 // Naming it is no change, so the account's counter and the record's stay as they are.
-test("a tombstone that the release names is found", { skip }, async () => {
-  const { old, change, find } = account();
+test("a tombstone that another replica names is found", async () => {
+  const { other, change, find } = account();
   await change("POST", "/ingest/deletions", { entries: [{ kind: "medication", externalId: "m" }] });
   const [{ id }] = (await change("GET", "/changes")).data.changes;
   assert.equal(await find("A"), "medication_not_found");
-  assert.equal((await old("POST", "/medications", { name: "A", externalId: "m" })).status, 410);
+  assert.equal((await other("POST", "/medications", { name: "A", externalId: "m" })).status, 410);
   assert.equal(await find("A"), id);
 });
 
-test("names go when the release erases, and return when it restores", { skip }, async () => {
+test("names go when another replica erases, and return when it restores", async () => {
   const { change, create, find } = account();
   const first = await create("A");
   const backup = (await change("GET", "/backup")).text;
@@ -88,7 +90,7 @@ test("names go when the release erases, and return when it restores", { skip }, 
   assert.equal(await find("A"), second);
 });
 
-test("an import finds a medication that the release has created", { skip }, async () => {
+test("an import finds a medication that another replica has created", async () => {
   const { current, create, find } = account();
   assert.equal(await find("A"), "medication_not_found");
   const id = await create("A");
@@ -100,7 +102,7 @@ test("an import finds a medication that the release has created", { skip }, asyn
   );
 });
 
-test("a medication that only a dry run created is not found", { skip }, async () => {
+test("a medication that only a dry run created is not found", async () => {
   const { current, create, find } = account();
   const id = await create("A");
   assert.equal(await find("A"), id);
