@@ -4,7 +4,8 @@
 // It reads:
 //   {client, jobs}  Start these jobs at the same time, and go on reading. It keeps one client for
 //                   each distinct `client`: {url, token, timeoutMs, storeTimeoutMs,
-//                   requestTimeoutMs} and defaults for its jobs, all optional.
+//                   requestTimeoutMs} and defaults for its jobs, all optional. With `onEvent` it has a
+//                   hook that writes "told", and then throws.
 //   {open: NAME}    Open that gate, for good.
 //
 // A job is {id, call, options, args, work, checks}. Options have the API's names.
@@ -12,7 +13,8 @@
 //                   of steps for each call of `check`, and the last list serves for all later calls.
 //   call "wrap"     The same through wrap(options), called with `args`. With `keyFrom` and
 //                   `actorFrom` in the job, wrap is given functions that read those members of args.
-//   call "inspect", "resolve" or "claims", with `options`.
+//                   `traceFrom` does the same for the traceparent.
+//   call "inspect", "resolve", "claims" or "summary", with `options`.
 //
 // The steps. A list that ends without `return` or `make` returns nothing.
 //   {sleep: MS}   {gate: NAME} waits until it is open.   {save: VALUE} saves a checkpoint.
@@ -24,6 +26,8 @@
 //
 // It writes {id, event, at, ...}, where `at` is the time of day in milliseconds:
 //   "work", "check"  It was called: {fence, attempt, checkpoint}, with null for no checkpoint.
+//   "told"  The hook was called, for the latest job of that method: {what, name, attempt,
+//           elapsedMs, finding, code}.
 //   "saved", "aborted"  That step is over.
 //   "result"  The last: {value}, or {same: true} if it is the very object that `make` made. Entries
 //             and pages have the API's names.

@@ -2,6 +2,7 @@
 import asyncio
 import datetime
 import json
+import logging
 import re
 import sys
 import threading
@@ -13,6 +14,7 @@ from semel import AsyncSemel, NothingHappened, OutcomeUnknown, ResultNotStored, 
 IS_ASYNC = sys.argv[1:] == ["async"]
 clients = {}
 gates = {}
+latest_jobs = {}
 writing = threading.Lock()
 
 
@@ -20,8 +22,21 @@ def snake_case(options):
     return {re.sub("[A-Z]", r"_\g<0>", name).lower(): value for name, value in options.items()}
 
 
+def tell(told):
+    name = {"method": told.method, "actorId": told.actor_id, "key": told.key}
+    facts = {each: getattr(told, each) for each in ("attempt", "finding", "code")}
+    job = latest_jobs[told.method]
+    job.say("told", what=told.event, name=name, elapsedMs=told.elapsed_ms, **facts)
+    raise RuntimeError("The hook is broken.")
+
+
+logging.getLogger("semel").addFilter(lambda record: "on_event" not in record.msg)
+
+
 def client_for(settings):
     name = json.dumps(settings)
+    if "onEvent" in settings:
+        settings = {**settings, "onEvent": tell}
     if name not in clients:
         clients.setdefault(name, (AsyncSemel if IS_ASYNC else Semel)(**snake_case(settings)))
     return clients[name]
@@ -104,6 +119,7 @@ class Job:
     def perform(self):
         job, semel = self.job, client_for(self.settings)
         options = snake_case(job["options"])
+        latest_jobs[options.get("method")] = self
         if job.get("checks"):
             options["check"] = self.check
         if job["call"] == "once":
@@ -114,6 +130,8 @@ class Job:
             options["key"] = lambda args: args[job["keyFrom"]]
         if "actorFrom" in job:
             options["actor_id"] = lambda args: args[job["actorFrom"]]
+        if "traceFrom" in job:
+            options["traceparent"] = lambda args: args[job["traceFrom"]]
         return semel.wrap(**options)(lambda args, claim: self.work(claim))(job["args"])
 
     async def report(self):

@@ -5,6 +5,7 @@ import { Site } from "../support/semel.js";
 import { Driver } from "./driver.js";
 import { batches } from "./scenarios-batches.js";
 import { checks } from "./scenarios-checks.js";
+import { events } from "./scenarios-events.js";
 import { failures } from "./scenarios-failures.js";
 import { jobs } from "./scenarios-jobs.js";
 import { leases } from "./scenarios-leases.js";
@@ -45,7 +46,7 @@ export function runScenarios(name, command, env = {}) {
       await shared.replica?.stop();
     });
 
-    const lists = [leases, checks, failures, network, jobs, batches];
+    const lists = [leases, checks, failures, network, jobs, batches, events];
     const all = Object.assign({}, ...lists);
     assert.equal(Object.keys(all).length, lists.flatMap(Object.keys).length, "a title is repeated");
     declare(all);

@@ -6,6 +6,7 @@ import { inspect } from "node:util";
 import { NothingHappened, Semel } from "../../clients/typescript/dist/index.js";
 
 const clients = new Map();
+const latestJobs = new Map();
 const gates = new Map();
 
 function kept(map, name, make) {
@@ -45,8 +46,17 @@ async function follow(job, event, steps, claim) {
   }
 }
 
+function tell({ event, method, actorId, key, attempt, elapsedMs, finding, code }) {
+  const name = { method, actorId, key };
+  say(latestJobs.get(method), "told", { what: event, name, attempt, elapsedMs, finding, code });
+  if (event === "granted") throw new Error("The hook is broken.");
+  return Promise.reject(new Error("The hook is broken."));
+}
+
 function perform(client, job) {
-  const semel = kept(clients, JSON.stringify(client), () => new Semel(client));
+  const settings = { ...client, onEvent: client.onEvent && tell };
+  const semel = kept(clients, JSON.stringify(client), () => new Semel(settings));
+  latestJobs.set(job.options?.method, job);
   if (job.call !== "once" && job.call !== "wrap") return semel[job.call](job.options);
   const nextCheck = () => (job.checks.length > 1 ? job.checks.shift() : job.checks[0]);
   const check = job.checks && ((claim) => follow(job, "check", nextCheck(), claim));
@@ -55,6 +65,7 @@ function perform(client, job) {
   const options = { ...job.options, check };
   if (job.keyFrom) options.key = (args) => args[job.keyFrom];
   if (job.actorFrom) options.actorId = (args) => args[job.actorFrom];
+  if (job.traceFrom) options.traceparent = (args) => args[job.traceFrom];
   return semel.wrap(options, (_, claim) => work(claim))(job.args);
 }
 
@@ -76,6 +87,9 @@ async function report(client, job) {
     });
   }
 }
+
+process.removeAllListeners("warning");
+process.on("warning", (warning) => /onEvent/.test(warning.message) || console.error(warning));
 
 for await (const line of createInterface(process.stdin)) {
   const { open, client, jobs = [] } = JSON.parse(line);

@@ -4,6 +4,7 @@ import { type Answer, codeOf, errorOf, succeeded } from "./answer.js";
 import { body, member, naming, OMITTED } from "./bodies.js";
 import { type Attempt, HeldClaim, lapsedClaim } from "./claim.js";
 import { describe, errorFor, invalid, ResultNotStored, saysNothingHappened } from "./errors.js";
+import { Events } from "./events.js";
 import { Lease, RENEW_AT } from "./lease.js";
 import { duration } from "./settings.js";
 import { now, sleep, timerMs } from "./time.js";
@@ -47,6 +48,7 @@ interface Done {
 export class Job {
   readonly #transport: Transport;
   readonly #options: OnceOptions;
+  /** The members that name the entry, and the trace. */
   readonly #naming: string;
   /** The same, and the claim token. */
   readonly #holding: string;
@@ -55,6 +57,7 @@ export class Job {
   readonly #maxRunMs: number;
   readonly #waitUntil: number;
   readonly #retry: Retry;
+  readonly #events: Events | undefined;
   /** Whether a claim may have been granted without its answer arriving. */
   #inDoubt = false;
 
@@ -69,7 +72,8 @@ export class Job {
     // Long enough for a dead holder's lease, and the further one that `hold` asks for.
     const waitMs = options.waitMs ?? 2 * this.#leaseMs + 60_000;
     this.#waitUntil = now() + (options.waitMs == null ? waitMs : duration("waitMs", waitMs, 0));
-    this.#naming = naming(options);
+    this.#naming = naming(options) + member("traceparent", options.traceparent || undefined);
+    this.#events = settings.onEvent && new Events(settings.onEvent, options);
     this.#holding = `${this.#naming},"claimToken":"${randomUUID()}"`;
     this.#claimCall = body(
       "claim",
@@ -91,7 +95,16 @@ export class Job {
     };
   }
 
-  async run(work: (claim: Claim) => unknown): Promise<unknown> {
+  run(work: (claim: Claim) => unknown): Promise<unknown> {
+    const events = this.#events;
+    if (!events) return this.#decide(work);
+    return this.#decide(work).catch((error: unknown) => {
+      events.failed(error);
+      throw error;
+    });
+  }
+
+  async #decide(work: (claim: Claim) => unknown): Promise<unknown> {
     const { signal, check } = this.#options;
     // A repeated claim does not renew its lease, so the lease may be as old as the first try.
     let askedAt = now();
@@ -102,7 +115,7 @@ export class Job {
         ? this.#wait()
         : this.#transport.call(this.#claimCall, this.#retry));
       const data = answer.data as Grant | Completed | null;
-      if (data?.state === "completed") return replay(data);
+      if (data?.state === "completed") return this.#replay(data);
       if (signal?.aborted) return this.#giveUp(answer);
 
       waits = codeOf(answer) === "in_progress";
@@ -114,7 +127,10 @@ export class Job {
         // If the lapsed claim is this caller's own, its work never began, and a heartbeat revives it.
         if (this.#inDoubt && (await this.#renew()) !== undefined) continue;
         const done = check && (await this.#settle(answer));
-        if (done) return done.value;
+        if (done) {
+          this.#events?.tell("completed");
+          return done.value;
+        }
         if (!check) throw errorOf(answer);
       } else if (!waits || now() >= this.#waitUntil) return this.#giveUp(answer);
     }
@@ -203,10 +219,14 @@ export class Job {
   }
 
   async #check(claim: Claim): Promise<{ done: boolean; result?: unknown } | undefined> {
-    const finding = await this.#options.check?.(claim);
-    if (finding == null) return undefined;
-    if (typeof finding.done === "boolean") return finding;
-    throw invalid("check must return {done: true, result}, {done: false} or nothing.");
+    if (!this.#options.check) return undefined;
+    const finding = (await this.#options.check(claim)) ?? undefined;
+    if (finding !== undefined && typeof finding.done !== "boolean")
+      throw invalid("check must return {done: true, result}, {done: false} or nothing.");
+    this.#events?.tell("checked", {
+      finding: !finding ? "unknown" : finding.done ? "done" : "not_done",
+    });
+    return finding;
   }
 
   async #attempt(grant: Grant, renewedAt: number, work: (claim: Claim) => unknown) {
@@ -219,6 +239,7 @@ export class Job {
     let began = false;
     let result: unknown;
     try {
+      this.#events?.granted(grant.attempt);
       const finding = grant.attempt > 1 ? await this.#check(claim) : undefined;
       if (finding?.done) result = finding.result;
       else {
@@ -244,6 +265,7 @@ export class Job {
     const { answer, value } = await this.#store("put", this.#holding, result, retry);
     lease.stop();
     if (!succeeded(answer)) throw new ResultNotStored(errorOf(answer), result);
+    this.#events?.tell("completed");
     return value;
   }
 
@@ -264,9 +286,11 @@ export class Job {
   #call(op: string, members: string): Promise<Answer> {
     return this.#transport.call(body(op, members), this.#retry);
   }
-}
 
-function replay({ result, resultOmitted }: Completed): Json {
-  if (!resultOmitted) return result;
-  throw errorFor("result_omitted", "The work is done, but its result could not be stored.");
+  #replay({ result, resultOmitted }: Completed): Json {
+    if (resultOmitted)
+      throw errorFor("result_omitted", "The work is done, but its result could not be stored.");
+    this.#events?.tell("replayed");
+    return result;
+  }
 }

@@ -9,6 +9,7 @@ import type {
   Claim,
   ClaimsPage,
   ClaimsQuery,
+  ClaimsSummary,
   Entry,
   EntryName,
   OnceOptions,
@@ -20,7 +21,7 @@ import type {
 
 const WRAP_OPTIONS = new Set([
   ...["method", "actorId", "key", "guardKey", "ignore", "holder", "checkpoint", "check", "signal"],
-  ...["leaseMs", "ttlMs", "waitMs", "maxRunMs", "onLapse"],
+  ...["leaseMs", "ttlMs", "waitMs", "maxRunMs", "onLapse", "traceparent"],
 ]);
 const ONCE_OPTIONS = new Set([...WRAP_OPTIONS, "args", "requestFingerprint"]);
 
@@ -70,7 +71,7 @@ export class Semel {
     work: (this: This, args: Args, claim: Claim) => Result,
   ): (this: This, args: Args) => Promise<Stored<Awaited<Result>>> {
     refuseMisuse(options, WRAP_OPTIONS, work);
-    const { key: keyOf, actorId: actorOf, check } = options;
+    const { key: keyOf, actorId: actorOf, traceparent: traceOf, check } = options;
     if (keyOf != null && typeof keyOf !== "function")
       throw invalid("wrap's key must be a function: one key would make every call the same job.");
     const transport = this.#transport;
@@ -85,6 +86,7 @@ export class Semel {
         key: asText(key),
         actorId: asText(actorId),
         args,
+        traceparent: typeof traceOf === "function" ? traceOf.call(this, args) : traceOf,
         check: check && ((claim: Claim) => check.call(this, claim, args)),
       });
       const job = new Job(transport, named);
@@ -110,11 +112,20 @@ export class Semel {
 
   /** One page of the tenant's entries, longest waiting first. It needs the scope `claims`. */
   async claims(query: ClaimsQuery = {}): Promise<ClaimsPage> {
+    return this.#get("/claims", query);
+  }
+
+  /** How many entries are unfinished, by state and method. It needs the scope `claims`. */
+  async summary(query: Pick<ClaimsQuery, "actorId" | "method"> = {}): Promise<ClaimsSummary> {
+    return this.#get("/claims/summary", query);
+  }
+
+  async #get<Data>(route: string, query: object): Promise<Data> {
     const search = new URLSearchParams();
     for (const [name, value] of Object.entries(query))
       if (value != null) search.set(name, String(value));
     const patienceMs = this.#transport.settings.timeoutMs;
-    const path = `/claims?${search.toString().replaceAll("+", "%20")}`;
+    const path = `${route}?${search.toString().replaceAll("+", "%20")}`;
     return dataOf(await this.#transport.get(path, { patienceMs }));
   }
 

@@ -10,6 +10,7 @@ export interface Settings {
   storeTimeoutMs: number;
   requestTimeoutMs: number;
   jobs: JobDefaults;
+  onEvent: SemelOptions["onEvent"];
 }
 
 const LONGEST_MS = 400 * 86_400_000;
@@ -24,6 +25,7 @@ const OPTIONS = new Set([
   "leaseMs",
   "ttlMs",
   "maxRunMs",
+  "onEvent",
 ]);
 
 export function duration(name: string, ms: number, least = 1): number {
@@ -65,6 +67,8 @@ function jobDefaultsOf({ onLapse, leaseMs, ttlMs, maxRunMs }: SemelOptions): Job
 
 export function settingsOf(options: SemelOptions): Settings {
   refuseUnknown(options, OPTIONS);
+  if (options.onEvent != null && typeof options.onEvent !== "function")
+    throw invalid("onEvent must be a function.");
   return {
     url: urlOf(options.url ?? process.env["SEMEL_URL"]),
     token: tokenOf(options.token ?? process.env["SEMEL_TOKEN"]),
@@ -73,5 +77,6 @@ export function settingsOf(options: SemelOptions): Settings {
     storeTimeoutMs: duration("storeTimeoutMs", options.storeTimeoutMs ?? 300_000),
     requestTimeoutMs: duration("requestTimeoutMs", options.requestTimeoutMs ?? 10_000),
     jobs: jobDefaultsOf(options),
+    onEvent: options.onEvent ?? undefined,
   };
 }

@@ -41,6 +41,21 @@ export interface SemelOptions extends JobDefaults {
   storeTimeoutMs?: number | undefined;
   /** After how long one request counts as lost, and is sent again. 10 s by default. */
   requestTimeoutMs?: number | undefined;
+  /** Hears how each job goes, for logs and metrics. It is not awaited, and may throw. */
+  onEvent?: ((event: JobEvent) => unknown) | undefined;
+}
+
+/** A job ends with exactly one of `completed`, `replayed` and `failed`. */
+export interface JobEvent extends EntryName {
+  event: "granted" | "checked" | "completed" | "replayed" | "failed";
+  /** Once this call has been granted the key. */
+  attempt: number | undefined;
+  /** Since the call began. */
+  elapsedMs: number;
+  finding?: "done" | "not_done" | "unknown";
+  /** What the call throws, and its `code` if that is a `SemelError`. */
+  error?: unknown;
+  code?: string;
 }
 
 /** Names an entry, within the token's tenant. */
@@ -71,6 +86,8 @@ export interface OnceOptions<Result = unknown> extends EntryName, JobOptions {
   args?: unknown;
   /** An opaque stand-in for `args`. */
   requestFingerprint?: string | undefined;
+  /** W3C Trace Context. Its trace id goes into the key's history. */
+  traceparent?: string | undefined;
   /** Asks the outside system whether an earlier attempt took effect. */
   check?: ((claim: Claim) => Checked<Result>) | undefined;
 }
@@ -80,6 +97,7 @@ export interface WrapOptions<Args, Result = unknown> extends JobOptions {
   key?: ((args: Args) => string) | undefined;
   /** By default `args.actorId`. */
   actorId?: string | ((args: Args) => string) | undefined;
+  traceparent?: string | ((args: Args) => string | undefined) | undefined;
   /** As for `once`. It also gets the args of the call. */
   check?: ((claim: Claim, args: Args) => Checked<Result>) | undefined;
 }
@@ -105,7 +123,21 @@ export interface Claim extends Readonly<EntryName> {
   save(checkpoint: unknown): Promise<void>;
 }
 
-export type EntryState = "in_progress" | "lapsed" | "outcome_unknown" | "completed" | "absent";
+export type UnfinishedState = "in_progress" | "lapsed" | "outcome_unknown" | "reopened";
+export type EntryState = UnfinishedState | "completed" | "absent";
+
+export interface HistoryEvent {
+  event: "granted" | "lapsed" | "failed" | "released" | "resolved" | "completed";
+  at: string;
+  attempt: number;
+  holder?: string;
+  traceId?: string;
+  error?: string;
+  outcome?: "done" | "not_done";
+  by?: string;
+  byName?: string;
+  reason?: string;
+}
 
 /** An entry as Semel shows it. A miss has none of the optional members. */
 export interface Entry {
@@ -133,6 +165,13 @@ export interface Entry {
     byName: string | null;
     reason: string | null;
   };
+  replays?: number;
+  lastReplayAt?: string | null;
+  /** From `inspect`: it was resolved as not done, and has not been claimed since. */
+  reopened?: boolean;
+  /** From `inspect`, oldest first. */
+  history?: HistoryEvent[];
+  historyOmitted?: number;
   checkpoint?: Json;
   result?: Json;
   resultOmitted?: boolean;
@@ -149,8 +188,22 @@ export interface ClaimsQuery {
   state?: Exclude<EntryState, "absent"> | undefined;
   actorId?: string | undefined;
   method?: string | undefined;
+  /** Without a `state` it is also found if reopened, and with an `actorId` if completed. */
+  key?: string | undefined;
   limit?: number | undefined;
   cursor?: string | null | undefined;
+}
+
+export interface ClaimCount {
+  count: number;
+  oldestAgeMs: number | null;
+}
+
+export interface ClaimsSummary {
+  states: Record<UnfinishedState, ClaimCount>;
+  /** Oldest first. `hasMore` says that some are left out. */
+  groups: (ClaimCount & { state: UnfinishedState; method: string })[];
+  hasMore: boolean;
 }
 
 export interface ClaimsPage {

@@ -18,7 +18,8 @@ from ._errors import (
     Unavailable,
     ValidationFailed,
 )
-from ._types import ClaimsPage, Entry
+from ._events import JobEvent
+from ._types import ClaimsPage, ClaimsSummary, Entry, HistoryEvent
 
 __all__ = [
     "AsyncClaim",
@@ -27,10 +28,13 @@ __all__ = [
     "Claim",
     "ClaimLost",
     "ClaimsPage",
+    "ClaimsSummary",
     "Entry",
     "Erased",
     "Forbidden",
+    "HistoryEvent",
     "InProgress",
+    "JobEvent",
     "KeyReuse",
     "NotResolvable",
     "NothingHappened",

@@ -15,6 +15,7 @@ from urllib.parse import quote, urlencode
 
 from ._claim import AsyncClaim, Claim
 from ._errors import SemelError, invalid
+from ._events import Hook
 from ._http import Endpoint
 from ._job import Job, Plan
 from ._link import Link
@@ -58,6 +59,7 @@ class Base:
         store_timeout_ms: int = 300_000,
         request_timeout_ms: int = 10_000,
         ssl_context: ssl.SSLContext | None = None,
+        on_event: Hook | None = None,
     ) -> None:
         """By default `url` and `token` are SEMEL_URL and SEMEL_TOKEN. Nothing is sent yet."""
         url = os.environ.get("SEMEL_URL", "") if url is None else url
@@ -69,6 +71,7 @@ class Base:
             seconds("store_timeout_ms", store_timeout_ms),
             seconds("request_timeout_ms", request_timeout_ms),
             JobDefaults(on_lapse, lease_ms, ttl_ms, max_run_ms),
+            on_event,
         )
         self._link: Link | None = None
         self._is_closed = False
@@ -124,6 +127,7 @@ class Base:
         guard_key: bool | None,
         holder: str | None,
         checkpoint: Any,
+        traceparent: str | None,
     ) -> Steps[Any]:
         self._refuse_misuse(work, check)
         defaults = self._settings.jobs
@@ -145,6 +149,8 @@ class Base:
             checkpoint=checkpoint,
         )
         names = naming(method, actor_id, key)
+        if traceparent:
+            names.update(members(traceparent=traceparent))
         plan = Plan(names, options, lease, wait, max_run, work, check, self._claim_type)
         with self._linked() as link:
             return (yield from Job(link, plan).run())
@@ -164,8 +170,8 @@ class Base:
             call["result"] = as_json(result, "result")
         return self._call(call)
 
-    def _claims(self, **query: Any) -> Steps[Any]:
-        path = "/claims?" + urlencode(members(**query), quote_via=quote)
+    def _get(self, route: str, **query: Any) -> Steps[Any]:
+        path = f"{route}?" + urlencode(members(**query), quote_via=quote)
         with self._linked() as link:
             answer = yield link.engine.submit(link.get(path))
         return answer.data_or_raise()

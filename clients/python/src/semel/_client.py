@@ -9,7 +9,7 @@ from uuid import UUID
 from ._base import NO_RESULT, Base
 from ._claim import AsyncClaim, Claim
 from ._steps import run, run_async
-from ._types import ClaimsPage, Entry, ListedState, OnLapse
+from ._types import ClaimsPage, ClaimsSummary, Entry, ListedState, OnLapse
 from ._values import naming
 from ._wrapping import Wrapped
 
@@ -81,6 +81,7 @@ class Semel(Base):
         guard_key: bool | None = None,
         holder: str | None = None,
         checkpoint: Any = None,
+        traceparent: str | None = None,
     ) -> Any:
         """Runs the work unless it has been done under this key. Returns the one result, as JSON."""
         steps = self._once(
@@ -100,6 +101,7 @@ class Semel(Base):
             guard_key=guard_key,
             holder=holder,
             checkpoint=checkpoint,
+            traceparent=traceparent,
         )
         return run(steps)
 
@@ -120,12 +122,13 @@ class Semel(Base):
         guard_key: bool | None = None,
         holder: str | None = None,
         checkpoint: Any = None,
+        traceparent: Callable[..., str | None] | str | None = None,
     ) -> Decorator:
         """Decorates a function, so that each call is a `once` with the key that it is passed."""
 
         def decorate(work: Callable[..., Any]) -> Any:
             self._refuse_misuse(work, check)
-            wrapped = Wrapped(work, key, actor_id, args, check)
+            wrapped = Wrapped(work, key, actor_id, args, check, traceparent)
 
             @functools.wraps(work)
             def wrapper(*positional: Any, **named: Any) -> Any:
@@ -146,6 +149,7 @@ class Semel(Base):
                     guard_key=guard_key,
                     holder=holder,
                     checkpoint=checkpoint,
+                    traceparent=call.traceparent,
                 )
 
             setattr(wrapper, "__signature__", wrapped.signature)
@@ -184,15 +188,28 @@ class Semel(Base):
         state: ListedState | None = None,
         actor_id: Id | None = None,
         method: str | None = None,
+        key: Id | None = None,
         limit: int | None = None,
         cursor: str | None = None,
     ) -> ClaimsPage:
         """One page of the tenant's entries, longest waiting first. It needs the scope `claims`."""
-        steps = self._claims(
-            state=state, actorId=actor_id, method=method, limit=limit, cursor=cursor
+        steps = self._get(
+            "/claims",
+            state=state,
+            actorId=actor_id,
+            method=method,
+            key=key,
+            limit=limit,
+            cursor=cursor,
         )
         page: ClaimsPage = run(steps)
         return page
+
+    def summary(self, *, actor_id: Id | None = None, method: str | None = None) -> ClaimsSummary:
+        """How many entries are unfinished, by state and method. It needs the scope `claims`."""
+        steps = self._get("/claims/summary", actorId=actor_id, method=method)
+        summary: ClaimsSummary = run(steps)
+        return summary
 
     def close(self) -> None:
         """Refuses new calls, and waits for results that are being stored. Running work goes on."""
@@ -229,6 +246,7 @@ class AsyncSemel(Base):
         guard_key: bool | None = None,
         holder: str | None = None,
         checkpoint: Any = None,
+        traceparent: str | None = None,
     ) -> Any:
         """Runs the work unless it has been done under this key. Returns the one result, as JSON."""
         steps = self._once(
@@ -248,6 +266,7 @@ class AsyncSemel(Base):
             guard_key=guard_key,
             holder=holder,
             checkpoint=checkpoint,
+            traceparent=traceparent,
         )
         return await run_async(steps)
 
@@ -268,12 +287,13 @@ class AsyncSemel(Base):
         guard_key: bool | None = None,
         holder: str | None = None,
         checkpoint: Any = None,
+        traceparent: Callable[..., str | None] | str | None = None,
     ) -> AsyncDecorator:
         """Decorates a function, so that each call is a `once` with the key that it is passed."""
 
         def decorate(work: Callable[..., Any]) -> Any:
             self._refuse_misuse(work, check)
-            wrapped = Wrapped(work, key, actor_id, args, check)
+            wrapped = Wrapped(work, key, actor_id, args, check, traceparent)
 
             @functools.wraps(work)
             async def wrapper(*positional: Any, **named: Any) -> Any:
@@ -294,6 +314,7 @@ class AsyncSemel(Base):
                     guard_key=guard_key,
                     holder=holder,
                     checkpoint=checkpoint,
+                    traceparent=call.traceparent,
                 )
 
             setattr(wrapper, "__signature__", wrapped.signature)
@@ -332,15 +353,30 @@ class AsyncSemel(Base):
         state: ListedState | None = None,
         actor_id: Id | None = None,
         method: str | None = None,
+        key: Id | None = None,
         limit: int | None = None,
         cursor: str | None = None,
     ) -> ClaimsPage:
         """One page of the tenant's entries, longest waiting first. It needs the scope `claims`."""
-        steps = self._claims(
-            state=state, actorId=actor_id, method=method, limit=limit, cursor=cursor
+        steps = self._get(
+            "/claims",
+            state=state,
+            actorId=actor_id,
+            method=method,
+            key=key,
+            limit=limit,
+            cursor=cursor,
         )
         page: ClaimsPage = await run_async(steps)
         return page
+
+    async def summary(
+        self, *, actor_id: Id | None = None, method: str | None = None
+    ) -> ClaimsSummary:
+        """How many entries are unfinished, by state and method. It needs the scope `claims`."""
+        steps = self._get("/claims/summary", actorId=actor_id, method=method)
+        summary: ClaimsSummary = await run_async(steps)
+        return summary
 
     async def aclose(self) -> None:
         """Refuses new calls, and waits for results that are being stored. Running work goes on."""

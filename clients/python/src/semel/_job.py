@@ -20,6 +20,7 @@ from ._errors import (
     invalid,
     says_nothing_happened,
 )
+from ._events import EventName, Events
 from ._lease import Lease
 from ._link import Link, Retry
 from ._steps import Steps
@@ -35,7 +36,7 @@ _log = logging.getLogger("semel")
 
 @dataclass
 class Plan:
-    naming: dict[str, Any]
+    naming: dict[str, Any]  # With the traceparent, which every call has.
     options: dict[str, Any]  # The claim's other members.
     lease: float
     wait: float
@@ -76,27 +77,36 @@ class Job:
         self._lease = Lease(link, plan.naming, plan.lease, plan.max_run)
         self._wait_until = now() + plan.wait
         self._is_ending = False
+        hook = link.settings.on_event
+        self._events = None if hook is None else Events(hook, plan.naming)
 
     def run(self) -> Steps[Any]:
         try:
             return (yield from self._decide())
-        except BaseException:
+        except BaseException as error:
             # An interrupt can come between any two lines. No lease may be renewed for ever.
             if not self._is_ending and not self._engine.is_inherited:
                 self._engine.loop.call_soon_threadsafe(self._lease.stop)
+            if self._events and not self._engine.is_inherited:
+                self._events.failed(error)
             raise
 
     def _decide(self) -> Steps[Any]:
         while True:
             answer = yield from self._acquire()
             if answer.state == "claimed":
-                return (yield from self._attempt(answer.data))
+                return self._ends("completed", (yield from self._attempt(answer.data)))
             if answer.state == "completed":
                 if answer.data.get("resultOmitted"):
                     raise ResultOmitted("The work is done, but its result could not be stored.")
-                return answer.data["result"]
+                return self._ends("replayed", answer.data["result"])
             if found := (yield from self._settle(answer)):
-                return found.value
+                return self._ends("completed", found.value)
+
+    def _ends(self, event: EventName, value: Any) -> Any:
+        if self._events:
+            self._events.tell(event)
+        return value
 
     def _acquire(self) -> Steps[Answer]:
         acquiring = self._engine.submit(self._lease.acquire(self._plan.options, self._wait_until))
@@ -109,8 +119,12 @@ class Job:
         return answer
 
     def _check(self, claim: Claim | AsyncClaim) -> Steps[Mapping[str, Any] | None]:
-        finding = (yield partial(self._plan.check, claim)) if self._plan.check else None
+        if not self._plan.check:
+            return None
+        finding: Mapping[str, Any] | None = yield partial(self._plan.check, claim)
         if finding is None or isinstance(finding, Mapping) and type(finding.get("done")) is bool:
+            if self._events:
+                self._events.checked(finding)
             return finding
         raise invalid("check", 'Must return {"done": True, "result": …}, {"done": False} or None.')
 
@@ -159,6 +173,8 @@ class Job:
         plan, lease = self._plan, self._lease
         began = False
         try:
+            if self._events:
+                self._events.granted(grant["attempt"])
             claim = plan.claim_type(plan.naming, grant, lease.alarm, lease.save)
             finding = (yield from self._check(claim)) if grant["attempt"] > 1 else None
             if finding and finding["done"]:

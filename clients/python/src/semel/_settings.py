@@ -1,8 +1,10 @@
 from __future__ import annotations
 
+import inspect
 from dataclasses import dataclass
 
 from ._errors import invalid
+from ._events import Hook
 from ._http import Endpoint
 
 LONGEST_MS = 400 * 86_400_000
@@ -41,3 +43,9 @@ class Settings:
     store_timeout: float
     request_timeout: float
     jobs: JobDefaults
+    on_event: Hook | None
+
+    def __post_init__(self) -> None:
+        hook = self.on_event
+        if hook is not None and (not callable(hook) or inspect.iscoroutinefunction(hook)):
+            raise invalid("on_event", "Must be a plain function. It is not awaited.")

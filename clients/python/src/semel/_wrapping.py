@@ -61,6 +61,7 @@ class Invocation:
     args: Any
     work: Callable[[Any], Any]
     check: Callable[[Any], Any] | None
+    traceparent: str | None
 
 
 class Wrapped:
@@ -71,11 +72,12 @@ class Wrapped:
         actor_id: Getter | str | int | UUID | None,
         args: Getter | None,
         check: Callable[..., Any] | None,
+        traceparent: Getter | str | None,
     ) -> None:
         if key is not None and not callable(key):
             raise invalid("key", "Must be a function: one key would make every call the same job.")
         self._function, self._key, self._actor_id, self._args = function, key, actor_id, args
-        self._check = check
+        self._check, self._traceparent = check, traceparent
         self._check_takes_args = check is not None and _takes_args(check)
         self._whole = _signature(function)
         parameters = list(self._whole.parameters.values())
@@ -112,6 +114,7 @@ class Wrapped:
             read(self._args, args),
             work,
             _with_args(check, args) if check and self._check_takes_args else check,
+            read(self._traceparent, None),
         )
 
     def _args_of(self, bound: inspect.BoundArguments) -> Any:
