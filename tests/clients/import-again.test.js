@@ -134,6 +134,19 @@ test("a row whose seconds or offset a spreadsheet dropped is the same dose", asy
   assert.deepEqual(await codes(), []);
 });
 
+test("an app's doses that came in a sheet are known to its file, or else queued", async () => {
+  const [home, sheetFirst, fileFirst] = times(3, () => account());
+  const history = [scheduled("A", 1), scheduled("A", 2, { state: "missed" })];
+  await home.post(history);
+  const sheet = (await home.call("GET", "/export?format=csv")).text;
+  await writers(sheetFirst.call).medication("A");
+  await sheetFirst.send(sheet);
+  assert.deepEqual(statuses(await sheetFirst.post(history)), ["duplicate", "duplicate"]);
+  await fileFirst.post(history);
+  await fileFirst.send(sheet);
+  assert.equal((await fileFirst.groups()).flatMap(({ ids }) => ids).length, 4);
+});
+
 test("an unticked, an edited and a deleted dose wait in the queue, and can be accepted", async () => {
   const { call, post, doses, groups, codes, accept } = account();
   const history = days("A", 5);

@@ -166,7 +166,8 @@ void vanished_explain(struct vanished *vanished)
             span_add(&explaining.known, row->ms);
         needs_past |= row->half_day_ms != 0;
     }
-    auto_rows past = explaining.past = needs_past ? past_read(vanished->subjects->ledger) : NULL;
+    auto_rows past = needs_past ? past_read(vanished->subjects->ledger) : NULL;
+    explaining.past = past;
     for (size_t i = 0; i < plan_count(plan); i++) {
         struct placing *row = plan_at(plan, i);
         if (is_open(row) && row->half_day_ms)

@@ -137,7 +137,7 @@ static const struct record *other_of(struct ledger *ledger, const struct record 
 /* A replaced record whose other one is gone is still one that the app no longer has. */
 static bool is_open(const struct record *record, const json_t *note, const struct record *other)
 {
-    if (json_has(note, "settled") || other == record)
+    if (json_has(note, "settled") || (other && other == record))
         return false;
     if (has_code(note, DISAGREEMENT_RENAMED))
         return other || !json_has(note, "other");
@@ -185,7 +185,7 @@ void disagreements_dismiss(struct ledger *ledger, struct record *record, const s
         const struct record *other = other_of(ledger, record, note);
         bool is_meant =
             other ? bsearch(&other->id, ids, count, sizeof *ids, uuid_compare) != NULL : count == 1;
-        if (!is_meant || other == record || json_has(note, "settled"))
+        if (!is_meant || (other && other == record) || json_has(note, "settled"))
             continue;
         json_object_set_new(note, "settled", json_string("dismissed"));
         ledger_keep(ledger, record);

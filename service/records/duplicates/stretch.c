@@ -314,22 +314,29 @@ static void find_contested(struct stretch *stretch, size_t owned)
     }
 }
 
+/* Of two that are near. WARNING_COUNT if they are no pair. */
+static enum warning code_of(const struct stretch *stretch, const struct sketch *owner,
+                            const struct sketch *other)
+{
+    if (owner->happened != other->happened || owner->is_contested)
+        return WARNING_CONFLICTING_OUTCOME;
+    if (!depends_on_content(owner, other))
+        return WARNING_POSSIBLE_DUPLICATE;
+    if (!owner->record || !other->record)
+        return WARNING_COUNT;
+    if (stretch->kind->same_reading && warnings_is_relayed(owner->record, other->record))
+        return WARNING_SAME_MEASUREMENT;
+    if (owner->position.at == other->position.at && is_resent(owner->record, other->record))
+        return WARNING_ROTATING_IDENTITY;
+    return !owner->happened && owner->has_slot ? WARNING_POSSIBLE_DUPLICATE : WARNING_COUNT;
+}
+
 static void pair_near(struct stretch *stretch, struct sketch *owner)
 {
     for (struct sketch *other = owner; (other = next_near(stretch, owner, other));) {
-        if (owner->happened != other->happened || owner->is_contested)
-            pair(stretch, WARNING_CONFLICTING_OUTCOME, owner, other);
-        else if (!depends_on_content(owner, other))
-            pair(stretch, WARNING_POSSIBLE_DUPLICATE, owner, other);
-        else if (!owner->record || !other->record)
-            continue;
-        else if (stretch->kind->same_reading && warnings_is_relayed(owner->record, other->record))
-            pair(stretch, WARNING_SAME_MEASUREMENT, owner, other);
-        else if (owner->position.at == other->position.at &&
-                 is_resent(owner->record, other->record))
-            pair(stretch, WARNING_ROTATING_IDENTITY, owner, other);
-        else if (!owner->happened && owner->has_slot)
-            pair(stretch, WARNING_POSSIBLE_DUPLICATE, owner, other);
+        enum warning code = code_of(stretch, owner, other);
+        if (code != WARNING_COUNT)
+            pair(stretch, code, owner, other);
     }
 }
 
