@@ -40,9 +40,6 @@ WHERE account = $1::bytea AND change > 0 AND change > $2::bigint AND change <= $
   AND content_hash IS NOT NULL
 ORDER BY change LIMIT $4::bigint;
 
--- name: import_unbind
-DELETE FROM identity WHERE account = $1::bytea AND hash = $2::bytea AND record = $3::uuid;
-
 -- name: import_span
 -- The first $6 records of one kind after the position ($3, $4), up to the time $5.
 SELECT @spanned_row FROM record

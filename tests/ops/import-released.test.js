@@ -21,9 +21,9 @@ const SAMPLES = [
 ].map((name) => sample(`${name}.csv`));
 const FILES = [HALF_DAYS, GIVEN, ...SAMPLES, sample("medtimer-backup.json")];
 
-for (const [name, commit] of Object.entries(RELEASES))
+for (const name of RELEASES)
   test(`what ${name} imported adds nothing, and what it misread is queued`, async (t) => {
-    const site = await Site.fresh(undefined, await buildRelease(commit));
+    const site = await Site.fresh(undefined, await buildRelease(name));
     const token = await site.token();
     const accountOn = (replica, file) =>
       importer(client(replica, token, `a${FILES.indexOf(file)}`));
