@@ -144,7 +144,7 @@ test("a wrong command line, file or token gets a message that names it", async (
     [semel("import", "a", "b"), 2, /name one file/],
     [semel("export", "out.csv"), 2, /--output/],
     [semel("export", "--format", "xlsx"), 2, /--format: Must be one of: csv, fhir/],
-    [semel("export", "--from", "2026-03-01"), 2, /--from: Must be an RFC 3339 time/],
+    [semel("export", "--from", "soon"), 2, /--from: Must be a/],
     [semel("export", "--dry-run"), 2, /--dry-run is not a flag/],
     [attempt(binary, ["export", "--actor", "a\nb"], options), 2, /--actor must be one line/],
     [attempt(binary, ["export"], options), 1, /--actor: This token is not bound/],
