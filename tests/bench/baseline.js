@@ -51,17 +51,17 @@ async function tenantOf(header = "") {
 const NOW = "(date_part('epoch', now()) * 1000)::bigint";
 const INSERT = {
   name: "insert",
-  text: `INSERT INTO baseline AS old (key, fingerprint, cell, ttl_ms, version, lease_ms, state, fence, state_at, expires_at)
+  text: `INSERT INTO baseline AS old (key, fingerprint, cell, ttl_ms, version, lease_ms, state, fence, state_at, kept_until)
     VALUES ($1, $2, $3, $4, 0, 0, 3, ${NOW}, ${NOW}, ${NOW} + $4)
-    ON CONFLICT (key) DO NOTHING RETURNING fence, state_at, expires_at`,
+    ON CONFLICT (key) DO NOTHING RETURNING fence, state_at, kept_until`,
 };
 const SELECT = {
   name: "select",
-  text: `SELECT fingerprint, cell, fence, state_at, expires_at FROM baseline WHERE key = $1 AND expires_at > ${NOW}`,
+  text: `SELECT fingerprint, cell, fence, state_at, kept_until FROM baseline WHERE key = $1 AND kept_until > ${NOW}`,
 };
 
 const envelope = (row, result, replayed) =>
-  `{"data":{"state":"completed","result":${result},"replayed":${replayed},"fence":${row.fence},"firstAt":"${new Date(+row.state_at).toISOString()}","expiresAt":"${new Date(+row.expires_at).toISOString()}"},"error":null}`;
+  `{"data":{"state":"completed","result":${result},"replayed":${replayed},"fence":${row.fence},"firstAt":"${new Date(+row.state_at).toISOString()}","expiresAt":"${new Date(+row.kept_until).toISOString()}"},"error":null}`;
 
 const name = { type: "string", minLength: 1, maxLength: 255 };
 const body = {

@@ -150,7 +150,7 @@ export async function growth({ seconds, rounds }) {
     );
     // Back to its size before each measurement, since writing makes it grow.
     const trim = async () => {
-      await site.sql(`DELETE FROM envelope WHERE expires_at > ${fence}::bigint / 1000 + 86400000`);
+      await site.sql(`DELETE FROM envelope WHERE kept_until > ${fence}::bigint / 1000 + 86400000`);
       await site.sql("VACUUM envelope");
     };
     measurements[`replay ${keys}`] = async () => (
@@ -181,7 +181,7 @@ export async function steady({ steadySeconds }) {
   for (let at = 10; at <= steadySeconds; at += 10) {
     const figures = await write();
     const [{ bytes, behind }] = await site.sql(`SELECT pg_total_relation_size('envelope') AS bytes,
-      greatest(0, date_part('epoch', now()) - min(expires_at) / 1000.0) AS behind FROM envelope`);
+      greatest(0, date_part('epoch', now()) - min(kept_until) / 1000.0) AS behind FROM envelope`);
     samples.push({ ...figures, at, tableMegabytes: bytes / 2 ** 20, secondsBehind: behind });
   }
   running = false;

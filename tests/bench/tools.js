@@ -50,7 +50,7 @@ const RANDOM = "\\set n random(1, 4000000000000000)\n";
 const ROW = (number) =>
   `0, 1, 1, 1, 1, 9000000000000, 3, ${KEY(number)}, ${KEY(0)}, repeat('x', 295)::bytea`;
 const INSERT =
-  "INSERT INTO bare (version, fence, ttl_ms, lease_ms, state_at, expires_at, state, key, fingerprint, cell)";
+  "INSERT INTO bare (version, fence, ttl_ms, lease_ms, state_at, kept_until, state, key, fingerprint, cell)";
 
 /** Bare tables of Semel's shapes, with `keys` entries to read. */
 export const bareTables = (keys) => `CREATE TABLE bare (LIKE envelope INCLUDING ALL);
@@ -85,12 +85,12 @@ export const BARE = {
     500,
     `${RANDOM}\\set a random(1, :accounts)
     BEGIN;
-    INSERT INTO bare_account (account) VALUES (${KEY(":a")}) ON CONFLICT (account) DO UPDATE SET counter = bare_account.counter + 500;
+    INSERT INTO bare_account (account) VALUES (${KEY(":a")}) ON CONFLICT (account) DO UPDATE SET last_change = bare_account.last_change + 500;
     WITH fresh AS (
-      INSERT INTO bare_record (account, id, born, change, at, kind, taken, subject, echo, cell)
+      INSERT INTO bare_record (account, id, born, change, at, kind, taken, subject, content_hash, cell)
       SELECT ${KEY(":a")}, encode(int8send(txid_current()) || int8send(g), 'hex')::uuid, txid_current() * 500 + g, txid_current() * 500 + g,
              (:n::bigint + g) % 100000007 * 7919 % 100000007, 2, true, substr(${KEY(":a")}, 17), ${KEY(":n::bigint + g")}, repeat('x', 390)::bytea
-      FROM generate_series(1::bigint, 500) g RETURNING account, echo, id)
+      FROM generate_series(1::bigint, 500) g RETURNING account, content_hash, id)
     INSERT INTO bare_identity SELECT * FROM fresh;
     COMMIT;`,
   ],

@@ -63,7 +63,7 @@ for (const analysed of [false, true]) {
     if (analysed) await site.sql("ANALYZE");
     for (let i = 2; i < 9; i++) await everyday(-i);
 
-    await site.sql(`INSERT INTO envelope (key, version, fence, ttl_ms, lease_ms, state_at, expires_at, state)
+    await site.sql(`INSERT INTO envelope (key, version, fence, ttl_ms, lease_ms, state_at, kept_until, state)
       SELECT sha256(int8send(n)), 0, 1, 1, 1, 1, 9e12, 1 FROM generate_series(1, ${ROWS}) n`);
     await call(
       "POST",

@@ -103,7 +103,7 @@ describe("settling many", { concurrency: 3 }, () => {
       t.after(() => own.stop());
       const op = overRest(client(own, await site.token()));
       for (const ttlMs of [50, 70]) await op("put", `k${ttlMs}`, { result: 1, ttlMs });
-      await site.sql("UPDATE envelope SET expires_at = expires_at - ttl_ms * 60000");
+      await site.sql("UPDATE envelope SET kept_until = kept_until - ttl_ms * 60000");
       return async () => (await site.sql("SELECT ttl_ms FROM envelope")).map((row) => row.ttl_ms);
     };
     const kept = await sweepWith("--sweep=false");

@@ -98,7 +98,7 @@ Test(storage, sweep_of_a_hundred_thousand_rows_spares_the_live_and_lets_claims_f
 {
     use_private_site();
     medication("Kept");
-    sql("INSERT INTO envelope (key, version, fence, ttl_ms, lease_ms, state_at, expires_at, "
+    sql("INSERT INTO envelope (key, version, fence, ttl_ms, lease_ms, state_at, kept_until, "
         "state) SELECT sha256(n::text::bytea), 0, 1, 1, 1, 1, n / 300, 3 FROM "
         "generate_series(1, 100000) n");
     EXPECT(OP("put", "recent", ",'result':1,'ttlMs':1"), 201, "{}");
