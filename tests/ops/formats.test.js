@@ -1,5 +1,6 @@
 // What each released format stored must open in every later release. Add a folder for a new format,
-// and never change an old one.
+// and never change an old one. `1` and `2` are of those formats, `2-final` is of release 0.2.0 as
+// it was published, and `1-and-2` was written by replicas of 0.1.0 and 0.2.0 side by side.
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { test } from "node:test";
@@ -9,29 +10,25 @@ import { Upstream } from "../support/upstream.js";
 
 const formats = `${root}/tests/fixtures/formats`;
 
-/** Takes out the members that answers have gained since format 1. */
-function withoutAdditions(_, value) {
-  if (value?.utcOffset === null) delete value.utcOffset;
-  if (value?.measurementsLeftOut) delete value.measurementsLeftOut;
-  if (value?.id && value.version && !value.createdAt) {
-    delete value.version;
-    delete value.revision;
-    delete value.record;
-  }
-  return value;
+/** Of today's answer, the members that the stored one has. Lists keep their length. */
+function withoutAdditions(value, stored) {
+  if (Array.isArray(value)) return value.map((item, i) => withoutAdditions(item, stored?.[i]));
+  if (value?.constructor !== Object || stored?.constructor !== Object) return value;
+  return Object.fromEntries(
+    Object.keys(stored).map((name) => [name, withoutAdditions(value[name], stored[name])]),
+  );
 }
 
 /** Each stored request must get its stored answer, which takes every hash and cell to match. */
-async function replay(format, site, token, exchanges) {
-  const reviver = format === "1" ? withoutAdditions : undefined;
+async function replay(site, token, exchanges) {
   const replica = await site.serve();
   try {
     for (const { request, status, data } of exchanges) {
       const answer = await client(replica, token)(...request);
       assert.deepEqual(
-        [answer.status, data && JSON.parse(answer.text, reviver).data],
+        [answer.status, data && withoutAdditions(answer.data, data)],
         [status, data],
-        request.slice(0, 2).join(" "),
+        JSON.stringify(request).slice(0, 200),
       );
     }
   } finally {
@@ -64,7 +61,7 @@ for (const format of readdirSync(formats)) {
       "-f",
       `${formats}/${format}/database.sql`,
     ]);
-    await replay(format, site, token, [...replayKeys, ...records]);
+    await replay(site, token, [...replayKeys, ...records]);
     if (proxied) await replayThroughProxy(site, proxied);
   });
 
@@ -74,6 +71,6 @@ for (const format of readdirSync(formats)) {
       request: ["POST", "/restore", readFileSync(`${formats}/${format}/backup.jsonl`)],
       status: 200,
     };
-    await replay(format, site, await site.token(), [restore, ...records]);
+    await replay(site, await site.token(), [restore, ...records]);
   });
 }
