@@ -1,10 +1,8 @@
-// The review queue finds what the last release wrote, before the upgrade and beside this build.
+// The review queue finds the doubles among stored records.
 import assert from "node:assert/strict";
-import { test } from "node:test";
 import { dismiss, minute, must, queueOf, writers } from "../support/duplicates.js";
-import { buildRelease, releaseMissing as skip } from "../support/release.js";
+import { RELEASES, testAcrossUpgrade } from "../support/release.js";
 import { rotate } from "../support/rotation.js";
-import { client, Site } from "../support/semel.js";
 
 /** One pair of each sort, as the queue lists them. */
 async function writeDoubles({ medication, dose, measurement }, name, at) {
@@ -28,35 +26,34 @@ async function writeDoubles({ medication, dose, measurement }, name, at) {
   }).map(([code, pair]) => [code, ...pair.map(({ id }) => id)]);
 }
 
-test("the release's doubles are found, and it keeps and erases dismissals", { skip }, async (t) => {
-  const released = await Site.fresh(undefined, await buildRelease());
-  const token = await released.token();
-  const serve = async (site) => {
-    const replica = await site.serve();
-    t.after(() => replica.stop());
-    return client(replica, token);
-  };
-  const old = await serve(released);
-  const write = writers(old);
-  const before = await writeDoubles(write, "A", 0);
-  const site = new Site(released.url, released.keyring);
-  const current = await serve(site);
-  assert.deepEqual(await queueOf(current), before);
+for (const version of RELEASES)
+  testAcrossUpgrade(version, {
+    async "doubles are found, and dismissals outlive edits, rotation and a backup"({
+      old,
+      upgrade,
+    }) {
+      let call = old();
+      const write = writers((...request) => call(...request));
+      const before = await writeDoubles(write, "A", 0);
+      const { current, site } = await upgrade();
+      call = current();
+      assert.deepEqual(await queueOf(call), before);
 
-  for (const [, ...ids] of before) await dismiss(current, ...ids);
-  const during = await writeDoubles(write, "B", 1000);
-  const [[, medication], [, dose], , [, measurement]] = before;
-  await must(old, "PATCH", `/medications/${medication}`, { dose: "2" });
-  await must(old, "PATCH", `/intakes/${dose}`, { note: "edited" });
-  await must(old, "PATCH", `/measurements/${measurement}`, { note: "edited" });
-  assert.deepEqual(await queueOf(current), during);
-  await rotate(site);
-  assert.deepEqual(await queueOf(current), during);
+      for (const [, ...ids] of before) await dismiss(call, ...ids);
+      const later = await writeDoubles(write, "B", 1000);
+      const [[, medication], [, dose], , [, measurement]] = before;
+      await must(call, "PATCH", `/medications/${medication}`, { dose: "2" });
+      await must(call, "PATCH", `/intakes/${dose}`, { note: "edited" });
+      await must(call, "PATCH", `/measurements/${measurement}`, { note: "edited" });
+      assert.deepEqual(await queueOf(call), later);
+      await rotate(site);
+      assert.deepEqual(await queueOf(call), later);
 
-  const backup = (await current("GET", "/backup")).text;
-  await must(old, "DELETE", "/account");
-  assert.deepEqual(await site.sql("SELECT FROM record WHERE dismissals IS NOT NULL"), []);
-  assert.deepEqual(await queueOf(current), []);
-  await must(current, "POST", "/restore", backup);
-  assert.deepEqual(await queueOf(current), during);
-});
+      const backup = (await call("GET", "/backup")).text;
+      await must(call, "DELETE", "/account");
+      assert.deepEqual(await site.sql("SELECT FROM record WHERE dismissals IS NOT NULL"), []);
+      assert.deepEqual(await queueOf(call), []);
+      await must(call, "POST", "/restore", backup);
+      assert.deepEqual(await queueOf(call), later);
+    },
+  });

@@ -1,19 +1,8 @@
-// What the last release imported adds nothing when this build imports it again.
+// What 0.1.0 imported adds nothing when this build imports it again.
 import assert from "node:assert/strict";
-import { after, test } from "node:test";
 import { importer, lines, medtimer, pick, sample, statuses } from "../support/imports.js";
-import { buildRelease, releaseMissing as skip } from "../support/release.js";
-import { client, Site, times, unique } from "../support/semel.js";
-
-async function both() {
-  const site = await Site.fresh(undefined, await buildRelease());
-  const token = await site.token();
-  const replicas = [await site.serve(), await new Site(site.url, site.keyring).serve()];
-  after(() => Promise.all(replicas.map((replica) => replica.stop())));
-  return (actor = unique("actor-")) =>
-    replicas.map((replica) => importer(client(replica, token, actor)));
-}
-const account = skip ? undefined : await both();
+import { testAcrossUpgrade } from "../support/release.js";
+import { times } from "../support/semel.js";
 
 const BERLIN = "timeZone=Europe/Berlin";
 const FILES = [
@@ -39,23 +28,30 @@ async function merge({ call }, survivor, other) {
   assert.equal(answer.status, 200, answer.text);
 }
 
-test("each build finds the doses that the other imported", { skip }, async () => {
-  for (const file of FILES)
-    for (const [first, second] of [account(), account().reverse()]) {
-      const { inserted } = (await first.send(file, BERLIN)).counts;
-      assert.ok(inserted);
-      await assertAddsNothing(second, file, inserted);
+const cases = {
+  async "the doses of each file are found"({ old, upgrade }) {
+    const inserted = [];
+    for (const [i, file] of FILES.entries())
+      inserted.push((await importer(old(`file-${i}`)).send(file, BERLIN)).counts.inserted);
+    const { current } = await upgrade();
+    for (const [i, file] of FILES.entries()) {
+      assert.ok(inserted[i]);
+      await assertAddsNothing(importer(current(`file-${i}`)), file, inserted[i]);
     }
-});
+  },
+};
 
-test("a dose that the release took despite its status is mended by replace", { skip }, async () => {
-  const [old, current] = account();
+cases["a dose that the release took despite its status is mended by replace"] = async ({
+  old,
+  upgrade,
+}) => {
   const file = lines("medication,takenAt,status", "A,2026-03-14 08:00,missed");
-  await old.send(file, BERLIN);
+  await importer(old()).send(file, BERLIN);
+  const current = importer((await upgrade()).current());
   assert.deepEqual(statuses(await current.send(file, BERLIN)), ["stale"]);
   await current.send(file, `${BERLIN}&replace=true`);
   assert.deepEqual(pick(await current.doses(), "outcome"), [["missed"]]);
-});
+};
 
 const cycle = (days) =>
   medtimer(
@@ -65,9 +61,12 @@ const cycle = (days) =>
     }),
   );
 
-test("a cycle that the release made 21 medications of gets no dose twice", { skip }, async () => {
-  const [old, current] = account();
-  assert.equal((await old.send(cycle(21))).medicationsCreated.length, 21);
+cases["a cycle that the release made 21 medications of gets no dose twice"] = async ({
+  old,
+  upgrade,
+}) => {
+  assert.equal((await importer(old()).send(cycle(21))).medicationsCreated.length, 21);
+  const current = importer((await upgrade()).current());
   await assertAddsNothing(current, cycle(21), 21);
   const ticked = medtimer(["Pill (3/21)", "1", "03-03T20:00", "03-03T21:00"]);
   assert.deepEqual(statuses(await current.send(ticked)), ["updated"]);
@@ -75,27 +74,29 @@ test("a cycle that the release made 21 medications of gets no dose twice", { ski
   assert.deepEqual([counts.inserted, medicationsCreated], [3, ["Pill"]]);
   assert.equal((await current.send(cycle(24))).counts.inserted, 0);
   assert.equal((await current.doses()).length, 24);
-});
+};
 
-test(
-  "a day that was renamed keeps its doses, and one that was deleted gets none",
-  { skip },
-  async () => {
-    const [old, current] = account();
-    await old.send(cycle(21));
-    const day = async (name) => (await current.medications()).find((found) => found.name === name);
-    await current.call("DELETE", `/medications/${(await day("Pill (1/21)")).id}`);
-    const { id } = await day("Pill (2/21)");
-    await current.call("PATCH", `/medications/${id}`, { name: "Other (25/100)" });
-    assert.equal((await current.send(cycle(23))).counts.inserted, 2);
-    const latest = pick((await current.doses()).slice(-2), "medicationId").flat();
-    assert.deepEqual(latest, [(await day("Pill")).id, id]);
-  },
-);
+cases["a day that was renamed keeps its doses, and one that was deleted gets none"] = async ({
+  old,
+  upgrade,
+}) => {
+  await importer(old()).send(cycle(21));
+  const current = importer((await upgrade()).current());
+  const day = async (name) => (await current.medications()).find((found) => found.name === name);
+  await current.call("DELETE", `/medications/${(await day("Pill (1/21)")).id}`);
+  const { id } = await day("Pill (2/21)");
+  await current.call("PATCH", `/medications/${id}`, { name: "Other (25/100)" });
+  assert.equal((await current.send(cycle(23))).counts.inserted, 2);
+  const latest = pick((await current.doses()).slice(-2), "medicationId").flat();
+  assert.deepEqual(latest, [(await day("Pill")).id, id]);
+};
 
-test("a cycle's medications that were merged into one get no dose twice", { skip }, async () => {
-  const [old, current] = account();
-  await old.send(cycle(21));
+cases["a cycle's medications that were merged into one get no dose twice"] = async ({
+  old,
+  upgrade,
+}) => {
+  await importer(old()).send(cycle(21));
+  const current = importer((await upgrade()).current());
   const [survivor, ...others] = await current.medications();
   for (const other of others) await merge(current, survivor, other);
   await assertAddsNothing(current, cycle(21), 21);
@@ -104,16 +105,19 @@ test("a cycle's medications that were merged into one get no dose twice", { skip
   assert.deepEqual((await current.send(cycle(24))).medicationsCreated, []);
   await assertAddsNothing(current, cycle(24), 24);
   assert.deepEqual([...new Set(pick(await current.doses(), "medicationId").flat())], [survivor.id]);
-});
+};
 
-test("merging and unmerging two medications leaves every row known", { skip }, async () => {
-  const [old, current] = account();
+cases["merging and unmerging two medications leaves every row known"] = async ({
+  old,
+  upgrade,
+}) => {
   const rows = [
     ["Advil", "1", "03-01T07:00", "03-01T07:01"],
     ["Ibuprofen", "1", "03-01T07:00", "03-01T07:01"],
     ["Advil", "1", "03-02T07:00"],
   ];
-  await old.send(medtimer(...rows));
+  await importer(old()).send(medtimer(...rows));
+  const current = importer((await upgrade()).current());
   const [advil, ibuprofen] = await current.medications();
   await merge(current, ibuprofen, advil);
   await assertAddsNothing(current, medtimer(...rows), 3);
@@ -130,24 +134,26 @@ test("merging and unmerging two medications leaves every row known", { skip }, a
   );
   assert.equal((await current.call("POST", `/medications/${advil.id}/unmerge`)).status, 200);
   await assertAddsNothing(current, medtimer(...rows), 4);
-});
+};
 
-test("so does merging into a medication of the same name", { skip }, async () => {
-  const [old, current] = account();
+cases["so does merging into a medication of the same name"] = async ({ old, upgrade }) => {
   const file = sample("medtimer-pair.csv");
-  await old.send(file);
+  await importer(old()).send(file);
+  const current = importer((await upgrade()).current());
   await current.call("POST", "/medications", { name: "Prednisolone", externalId: "by-hand" });
   const [imported, byHand] = await current.medications();
   await merge(current, byHand, imported);
   await assertAddsNothing(current, file, 2);
-});
+};
 
-test("a dose that was merged into another stays hidden", { skip }, async () => {
-  const [old, current] = account();
+cases["a dose that was merged into another stays hidden"] = async ({ old, upgrade }) => {
   const file = medtimer(...times(2, (i) => ["A", "1", "03-01T07:00", `03-01T07:0${i}`]));
-  const [kept, hidden] = (await old.send(file)).entries;
+  const [kept, hidden] = (await importer(old()).send(file)).entries;
+  const current = importer((await upgrade()).current());
   const answer = await current.call("POST", `/intakes/${kept.id}/merge`, { from: hidden.id });
   assert.equal(answer.status, 200, answer.text);
   await assertAddsNothing(current, file, 2);
   assert.equal((await current.doses()).length, 1);
-});
+};
+
+testAcrossUpgrade("0.1.0", cases);

@@ -14,7 +14,10 @@ export const buildRelease = (version = RELEASES.at(-1)) =>
  * release stops and this build migrates, and each in turn goes on with `{current, site, replica}`.
  * Without an actor, both clients act for one that is the case's own.
  */
-export async function testAcrossUpgrade(version, cases) {
+export const testAcrossUpgrade = (version, cases) =>
+  test(`what ${version} stored`, (t) => runAcrossUpgrade(t, version, cases));
+
+async function runAcrossUpgrade(t, version, cases) {
   const released = await Site.fresh(undefined, await buildRelease(version));
   const admin = await released.token();
   const older = await released.serve();
@@ -35,9 +38,7 @@ export async function testAcrossUpgrade(version, cases) {
   await older.stop();
   const site = Object.assign(new Site(released.url, released.keyring), { tenant: released.tenant });
   const replica = await site.serve();
-  await test(`what ${version} stored`, async (t) => {
-    t.after(() => replica.stop());
-    for (const { name, done, resume, clientsOf } of waiting)
-      await t.test(name, () => (resume?.({ current: clientsOf(replica), site, replica }), done));
-  });
+  t.after(() => replica.stop());
+  for (const { name, done, resume, clientsOf } of waiting)
+    await t.test(name, () => (resume?.({ current: clientsOf(replica), site, replica }), done));
 }
