@@ -30,7 +30,7 @@ function checkFences(events, report) {
   }
 }
 
-/** By the database's clock, a grant starts only once the one before has lapsed or been released. */
+/** By the database's clock, a grant starts only once the one before has lapsed or given up. */
 function checkHolders(events, report) {
   const grants = grantsOf(events).sort((a, b) => a.data.fence - b.data.fence);
   for (const [index, grant] of grants.entries()) {
@@ -41,7 +41,9 @@ function checkHolders(events, report) {
       (event) => event.data?.fence === before.data.fence && event.data.leaseExpiresAt,
     );
     const heldUntil = Math.max(...leases.map((event) => Date.parse(event.data.leaseExpiresAt)));
-    const released = own.some((event) => event.body.op === "release" && event.start < grant.end);
+    const released = own.some(
+      ({ body, start }) => ["release", "fail"].includes(body.op) && start < grant.end,
+    );
     if (
       before.data.fence === grant.data.fence ||
       (!released && Date.parse(grant.data.leaseExpiresAt) - grant.body.leaseMs < heldUntil)
@@ -63,7 +65,7 @@ const resolvesOf = (events) =>
 
 const isWrite = ({ body, status }) => status === 201 || (body.op === "heartbeat" && status === 200);
 
-/** A resolve applies only to the entry as it was seen, and nothing else frees a held key. */
+/** A resolve applies only to the entry as it was seen, and only it or a release frees a held key. */
 function checkResolves(events, final, report) {
   const resolves = resolvesOf(events);
   const applied = resolves.filter(({ status }) => status === 200);
@@ -79,8 +81,10 @@ function checkResolves(events, final, report) {
   const grants = grantsOf(events).sort((a, b) => a.data.fence - b.data.fence);
   for (const [index, grant] of grants.entries()) {
     const before = grants[index - 1];
-    if (before?.body.onLapse !== "hold" || before.body.claimToken === grant.body.claimToken)
-      continue;
+    if (!before || before.body.claimToken === grant.body.claimToken) continue;
+    const releases = ({ body, start }) =>
+      body.op === "release" && body.claimToken === before.body.claimToken && start < grant.end;
+    if (before.body.onLapse === "retry" || events.some(releases)) continue;
     const reopens = ({ body, look, start }) =>
       body.outcome === "not_done" && look.data.fence >= before.data.fence && start < grant.end;
     if (!resolves.some(reopens)) report("a held key was taken over");
@@ -184,14 +188,7 @@ function checkDose(writes, stored, report) {
 async function checkFeed(workload, actor, doses, report) {
   const follower = workload.followers.get(actor);
   await follower.catchUp(workload.caller(actor), 1000);
-  const isCopied = (dose) => {
-    const copy = follower.doses.get(dose.id);
-    // A copy that came from the release lacks the newer members.
-    const isOlder = ACCOUNTS.includes(actor) && copy && !("utcOffset" in copy);
-    const { utcOffset, createdBy } = dose;
-    const newer = JSON.parse(JSON.stringify(isOlder ? { utcOffset, createdBy } : {}));
-    return isDeepStrictEqual(dose, { ...copy, ...newer });
-  };
+  const isCopied = (dose) => isDeepStrictEqual(dose, follower.doses.get(dose.id));
   if (follower.doses.size !== doses.length || !doses.every(isCopied))
     report("the feed missed a change", actor);
 }

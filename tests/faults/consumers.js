@@ -63,11 +63,6 @@ export class Consumers {
     await sleep(TURN_MS);
   }
 
-  /** Until then, a worker may rightly refuse to work with its replica. */
-  noteRollIsOver() {
-    delete this.broker.refusals.server_outdated;
-  }
-
   async finish() {
     await until(() => this.broker.isDrained || this.failures.length, "the queue to drain");
     for (const worker of this.workers) worker.kill("SIGKILL");

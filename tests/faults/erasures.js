@@ -19,7 +19,8 @@ export class Erasures extends Story {
     super(workload, unique("erased-"));
   }
 
-  async open() {}
+  entry = (op, more) => this.send("POST", "/idempotency", { op, method: "m", key: "k", ...more });
+  open = () => this.entry("put", { result: "private" });
 
   async glimpse() {
     const { data } = await this.send("GET", "/intakes?limit=1000");
@@ -29,7 +30,9 @@ export class Erasures extends Story {
   async look() {
     await this.follower.catchUp(this.workload.caller(this.actor), 1000);
     const { data } = await this.send("GET", "/medications");
+    const entry = await this.entry("get");
     return {
+      result: entry.code ?? entry.data?.result,
       ...(await this.glimpse()),
       followed: ascending([...this.follower.doses.values()].map(hourOf)),
       medications: data.records.length,
@@ -63,7 +66,12 @@ export class Erasures extends Story {
 
   match(state, look) {
     const { hours } = state;
-    const expected = { listed: hours, followed: hours, medications: Math.sign(hours.length) };
+    const expected = {
+      listed: hours,
+      followed: hours,
+      medications: Math.sign(hours.length),
+      result: state.usedKeys.length ? "erased" : "private",
+    };
     const fits = Object.keys(look).every((name) => isDeepStrictEqual(look[name], expected[name]));
     return fits ? state : undefined;
   }

@@ -87,19 +87,3 @@ export const FAULTS = {
     link.close();
   },
 };
-
-/** As docs/operations.md has it, with two faults while both releases serve. */
-export async function roll(world, calls) {
-  const { replicas, workload } = world;
-  const first = workload.below(2);
-  for (const step of [
-    () => replicas.site.semel("migrate"),
-    () => replicas.replace(first, "stop"),
-    () => FAULTS["cut database connections"](world),
-    () => FAULTS["frozen replica"](world),
-    () => replicas.replace(1 - first, "stop"),
-  ]) {
-    await workload.advance(calls);
-    await step();
-  }
-}

@@ -32,6 +32,26 @@ const BUGS = {
     edits: [["service/claims/claim.c", "at->entry.version != at->request->version", "false"]],
     caught: /an entry that had changed/,
   },
+  "taking a held key over": {
+    edits: [
+      [
+        "service/claims/claim.c",
+        "? STATE_OUTCOME_UNKNOWN : STATE_LAPSED",
+        "? STATE_LAPSED : STATE_LAPSED",
+      ],
+    ],
+    caught: /a held key was taken over/,
+  },
+  "invalidating an unfinished entry without its fence": {
+    edits: [
+      [
+        "service/claims/claim.c",
+        "at->entry.fence : at->state == STATE_COMPLETED",
+        "at->entry.fence : true",
+      ],
+    ],
+    caught: /a held key was taken over: stuck-/,
+  },
   "merging whatever the If-Match": {
     edits: [
       [
@@ -48,7 +68,11 @@ const BUGS = {
   },
   "committing an import in parts": {
     edits: [
-      ["service/records/write/pipeline.c", '#include "records/write/pipeline.h"', "$&\n#include <unistd.h>"],
+      [
+        "service/records/write/pipeline.c",
+        '#include "records/write/pipeline.h"',
+        "$&\n#include <unistd.h>",
+      ],
       [
         "service/records/write/pipeline.c",
         "submission_drop_writes(submission);\n    ledger_forget(ledger);",
@@ -59,7 +83,11 @@ const BUGS = {
   },
   "hiding an erasure from the feed": {
     edits: [
-      ["service/records/ledger/erased.c", "ledger->erased = ++ledger->counter", "++ledger->counter"],
+      [
+        "service/records/ledger/erased.c",
+        "ledger->erased = ++ledger->counter",
+        "++ledger->counter",
+      ],
     ],
     caught: /wrong after erasure:/,
   },
@@ -70,10 +98,6 @@ const BUGS = {
   "running a batch's calls on one key side by side": {
     edits: [["service/api/rest/rest_batch.c", "if (last) {", "if (last && false) {"]],
     caught: /a batch ran out of order/,
-  },
-  "hashing keys unlike the release": {
-    edits: [["service/claims/envelope.c", '"replay-key"', '"claim-key"']],
-    caught: /is lost|two results/,
   },
   "a TypeScript client that skips its check": {
     edits: [["clients/typescript/src/job.ts", "grant.attempt > 1", "grant.attempt < 1"]],

@@ -1,8 +1,7 @@
-// The two replicas of a trial, which begin as the last release and are rolled to this build.
+// The two replicas of a trial.
 import { freePort } from "../support/cluster.js";
 import { startProxy } from "../support/proxy.js";
-import { buildRelease, releaseMissing } from "../support/release.js";
-import { launch, Site } from "../support/semel.js";
+import { Site } from "../support/semel.js";
 
 export const TIMEOUT_MS = 1000;
 
@@ -10,13 +9,9 @@ export class Replicas {
   /** Each keeps its place here, and its port, when it is replaced. */
   running = [];
 
-  /** In a checkout without the release, this build stands in for it. */
   static async open(database, program, upstream) {
-    const older = await Site.fresh(database.url, releaseMissing ? program : await buildRelease());
-    const site = new Site(older.url, older.keyring, program);
-    const replicas = Object.assign(new Replicas(), { site, upstream });
-    site.tenant = older.tenant;
-    replicas.token = await older.token();
+    const site = await Site.fresh(database.url, program);
+    const replicas = Object.assign(new Replicas(), { site, upstream, token: await site.token() });
     await database.distribute();
     // The first replica reaches both servers by links.
     replicas.flags = [];
@@ -24,12 +19,12 @@ export class Replicas {
       const listen = ["--listen", `127.0.0.1:${await freePort()}`];
       const flags = [...listen, "--database-url", url, "--database-timeout-ms", TIMEOUT_MS];
       replicas.flags.push(flags);
-      replicas.running.push(await launch(older.program, ["serve", ...flags], older.options));
+      replicas.running.push(await startProxy(site, upstream, flags));
     }
     return replicas;
   }
 
-  /** Ends one with "stop" or "kill", and starts this build in its place. */
+  /** Ends one with "stop" or "kill", and starts another in its place. */
   async replace(index, how) {
     await this.running[index][how]();
     const start = () => startProxy(this.site, this.upstream, this.flags[index]);

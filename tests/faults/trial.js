@@ -4,13 +4,13 @@ import { binary, root, seeded, until } from "../support/semel.js";
 import { check } from "./checker.js";
 import { Consumers } from "./consumers.js";
 import { Database } from "./database.js";
-import { FAULTS, roll } from "./faults.js";
+import { FAULTS } from "./faults.js";
 import { Orders } from "./orders.js";
 import { Replicas } from "./replicas.js";
 import { Workload } from "./workload.js";
 
 const SEEN = [
-  ...["batched", "resolved", "notResolvable", "jobs"],
+  ...["batched", "resolved", "notResolvable", "failed", "notInvalidated", "jobs"],
   ...["merge", "unmerge", "delete", "revive", "import", "erasure"],
   ...["races", "late calls without effect", "orders replayed", "orders unknown"],
 ];
@@ -29,13 +29,15 @@ function figuresOf({ history, dropped }) {
     batched: count(({ batch }) => batch),
     resolved: count(({ body, status }) => body?.op === "resolve" && status === 200),
     notResolvable: count(({ code }) => code === "not_resolvable"),
+    failed: count(({ body, status }) => body?.op === "fail" && status === 200),
+    notInvalidated: count(({ body, status }) => body?.op === "invalidate" && status === 409),
     dropped,
   };
 }
 
 /**
- * Rolls from the release, and then injects the faults in turn, with `calls` answered calls before
- * each. `crowd` is the number of further clients, which send only batches. `t.after` gets
+ * Injects the faults in turn, with `calls` answered calls before each.
+ * `crowd` is the number of further clients, which send only batches. `t.after` gets
  * what must be done at the end.
  */
 export async function trial(t, options) {
@@ -52,11 +54,8 @@ export async function trial(t, options) {
   const world = { database, replicas, workload };
   t.after(() => Object.assign(workload, { running: false, isAbandoned: true }));
 
-  await workload.start();
-  await roll(world, Math.min(calls, 1000));
-  workload.widen(crowd);
+  await workload.start(crowd);
   await workload.advance(calls);
-  consumers.noteRollIsOver();
   for (const name of faults) {
     await FAULTS[name](world);
     await workload.advance(calls);

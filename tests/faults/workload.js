@@ -22,8 +22,6 @@ export class Workload {
   answered = 0;
   running = true;
   loops = [];
-  /** Until the roll is over, clients send only what the release knows. */
-  batchedShare = 0;
   gathered = [];
   turns = {};
   followers = new Map([...ACCOUNTS, ...MERGING_ACCOUNTS].map((actor) => [actor, new Follower()]));
@@ -115,27 +113,31 @@ export class Workload {
     }
   }
 
-  op = (op, key, more, share = this.batchedShare) => {
+  op = (op, key, more, share = BATCHED_SHARE) => {
     const batched = !more?.waitMs && this.random() < share;
     return this.send("worker", "/idempotency", { op, method: "job", key, ...more }, batched);
   };
 
   /** Never invalidated, so such a key may only ever have one result. */
-  async job(key = this.hot("once-", 12), share = this.batchedShare) {
+  async job(key = this.hot("once-", 12), share = BATCHED_SHARE) {
     const call = (op, more, own = share) => this.op(op, key, more, own);
     const claimToken = unique("token-");
     const luck = this.random();
     if (luck < 0.1) return call("get");
     if (luck < 0.13) return call("put", { result: claimToken, claimToken });
-    const claim = { claimToken, leaseMs: LEASE_MS, ...(luck < 0.2 && share < 1 && { waitMs: 50 }) };
+    const claim = { claimToken, leaseMs: LEASE_MS };
+    if (luck < 0.2 && share < 1) claim.waitMs = 50;
+    // By the key, since a takeover keeps what the first claim chose.
+    if (/[0-6]$/.test(key)) claim.onLapse = "retry";
     if ((await call("claim", claim)).status !== 201) return;
-    const fate = this.random();
-    if (fate < 0.05) return;
-    if (fate < 0.2) return call("release", { claimToken });
-    if (fate < 0.4) await call("heartbeat", { claimToken });
-    if (fate > 0.98) await sleep(LEASE_MS * 1.5);
+    const course = this.random();
+    if (course < 0.05) return;
+    if (course < 0.08) return call("fail", { claimToken, error: "timeout" });
+    if (course < 0.2) return call("release", { claimToken });
+    if (course < 0.4) await call("heartbeat", { claimToken });
+    if (course > 0.98) await sleep(LEASE_MS * 1.5);
     const put = { claimToken, result: claimToken };
-    if (fate < 0.7 || !share) return call("put", put);
+    if (course < 0.7) return call("put", put);
     await Promise.all([call("put", put, 1), call("get", {}, 1)]);
   }
 
@@ -143,9 +145,10 @@ export class Workload {
   async stall() {
     const key = this.hot("held-", 5);
     const claimToken = unique("token-");
-    const claim = { claimToken, onLapse: "hold", leaseMs: HELD_LEASE_MS };
+    const claim = { claimToken, leaseMs: HELD_LEASE_MS };
     const { status } = await this.op("claim", key, claim);
     if (status === 200) return;
+    if (status === 201 && this.random() < 0.3) await this.op("fail", key, { claimToken });
     await sleep(HELD_LEASE_MS * 1.5);
     const { state, version } = (await this.op("inspect", key)).data ?? {};
     if (state !== "outcome_unknown") return;
@@ -165,11 +168,21 @@ export class Workload {
     ]);
   }
 
+  /** Never finished or resolved, so `invalidate` without a fence must not free it. */
+  async abandon() {
+    const key = this.hot("stuck-", 4, 5);
+    const claimToken = unique("token-");
+    const { status } = await this.op("claim", key, { claimToken, leaseMs: HELD_LEASE_MS });
+    if (status === 201 && this.random() < 0.5) await this.op("fail", key, { claimToken });
+    await this.op("invalidate", key);
+  }
+
   /** Expires, is swept and is invalidated all the time, so only its fences can be checked. */
   async churn() {
     const key = `churn-${this.below(50)}`;
     const { data } = await this.op("claim", key, {
       claimToken: unique("token-"),
+      onLapse: "retry",
       leaseMs: 20,
       ttlMs: 1,
     });
@@ -237,21 +250,17 @@ export class Workload {
     this.loops.push(...times(count, loop));
   }
 
-  async start() {
+  async start(crowd) {
     for (const actor of ACCOUNTS) await this.openAccount(actor);
     this.#repeat(CLIENTS, () => {
       const luck = this.random();
-      if (luck < 0.14 && this.batchedShare) return this.stall();
+      if (luck < 0.14) return this.stall();
+      if (luck < 0.17) return this.abandon();
       if (luck < 0.72) return this.job();
       return luck < 0.85 ? this.churn() : this.record();
     });
     this.#repeat(1, () => this.follow());
     this.#repeat(1, () => this.consumers.offer());
-  }
-
-  /** Adds the clients that need this build on every replica. */
-  widen(crowd) {
-    this.batchedShare = BATCHED_SHARE;
     this.#repeat(crowd, () => this.job(this.hot("crowd-", 8, crowd), 1));
     this.#repeat(4, () => this.tell(new Merges(this)));
     this.#repeat(2, () => this.tell(new Erasures(this)));
