@@ -92,8 +92,9 @@ test("/idempotency takes every body that fits its schema", async () => {
     assertTaken(answer, body);
     // A later body may have the same key, and would wait for it.
     const { method, actorId, key } = body;
-    if (answer.data?.state === "claimed")
-      await insist(call, "POST", "/idempotency", { op: "invalidate", method, actorId, key });
+    const { state, fence } = answer.data ?? {};
+    if (state === "claimed")
+      await insist(call, "POST", "/idempotency", { op: "invalidate", method, actorId, key, fence });
   });
 });
 

@@ -126,6 +126,7 @@ test("it is in the API description, whose example works", async () => {
       "createSymptom",
       "deleteSymptom",
       "getSymptom",
+      "getSymptomHistory",
       "ingestSymptoms",
       "listSymptoms",
       "mergeSymptom",

@@ -75,7 +75,9 @@ test("retire waits for labels, and reseal moves them without changing a version"
 
   const restarted = await site.serve();
   const later = client(restarted, token);
-  assert.deepEqual((await later("GET", "/claims")).data.claims, [before]);
+  const { history, ...listed } = before;
+  assert.deepEqual((await later("GET", "/claims")).data.claims, [listed]);
+  assert.deepEqual((await overRest(later)("inspect", "k")).data.history, history);
   assert.deepEqual(await keysOf(later, "state=completed&actorId=alice"), ["done"]);
   await expectData(
     overRest(later)("resolve", "k", { version: before.version, outcome: "not_done" }),

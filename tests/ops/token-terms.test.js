@@ -162,7 +162,7 @@ test("a token lists and revokes exactly those that it could have made", async ()
 
 test("pages give each token once, even among many that the caller may not see", async () => {
   const root = await newTenant();
-  await site.sql(`INSERT INTO token (hash, id, tenant, scopes, created_at)
+  await site.sql(`INSERT INTO token (hash, id, tenant, scope_names, created_at)
     SELECT sha256(i::text::bytea), 'tok_' || lpad(i::text, 5, '0'), '${site.tenant}',
            CASE WHEN i % 3000 = 0 THEN 'read' ELSE 'gc' END, 1 FROM generate_series(1, 12000) i`);
   async function pages(query) {
@@ -256,8 +256,10 @@ test("a token finds, inspects and resolves only the claims of its methods", asyn
     await send(root, "claim", method, { leaseMs: 1, onLapse: "hold" });
   await sleep(5);
   const call = as((await mint(root, { scopes: ["claims"], methods: ["charge"] })).token);
+  const listed = await call("GET", "/claims");
+  assert.equal(listed.status, 200, listed.text);
   assert.deepEqual(
-    (await call("GET", "/claims")).data.claims.map(({ method }) => method),
+    listed.data.claims.map(({ method }) => method),
     ["charge"],
   );
   for (const [method, status] of [
