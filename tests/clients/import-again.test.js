@@ -193,6 +193,30 @@ test("a disagreement ends when a file agrees, a person corrects the dose, or dis
   assert.deepEqual(await codes(), []);
 });
 
+test("an export's deleted first or last dose is queued, and a part of a history is not", async () => {
+  const history = days("A", 6);
+  const needed = (...list) => list.map((day) => asNeeded("A", march(day, 15)));
+  for (const [before, after, lost] of [
+    [history, history.slice(1), [0]],
+    [history, history.slice(0, -1), [5]],
+    [history, history.slice(1, -1), [0, 5]],
+    [needed(1, 2, 19), needed(1, 2, 9), [2]],
+    [needed(1, 17, 19), needed(11, 17, 19), [0]],
+    [history, history.slice(2, -2), []],
+    [history.slice(0, -1), history.slice(1), []],
+    [history.slice(0, 1), history.slice(1), []],
+  ]) {
+    const { post, groups } = account();
+    const { entries } = await post(before);
+    await post(after);
+    const queued = (await groups()).map(({ code, ids }) => `${code} ${ids}`);
+    assert.deepEqual(queued.sort(), lost.map((i) => `vanished ${entries[i].id}`).sort());
+  }
+  const { post, codes } = account();
+  for (const file of [history, history.slice(0, -1), history]) await post(file);
+  assert.deepEqual(await codes(), []);
+});
+
 test("a dose that the app calls deleted is queued, though it is the file's only row", async () => {
   const { post, codes } = account("medisafe");
   await post([scheduled("A", 1)]);

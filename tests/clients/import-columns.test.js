@@ -55,6 +55,21 @@ test("a column under any header is asked about if its values may change a row", 
     ["Kto", "Anna", "Ben"],
     ["Tablets", "2", "1"],
     ["Clock", "CET", "EST"],
+    ["Otettu", "kyllä", "ei"],
+    ["Somministrato", "fatto", "saltato"],
+    ["Verweigert", "", "verweigert"],
+    ["Check", "+", "-"],
+    ["Result", "swallowed", "spat out"],
+    ["Reason", "", "refused by patient"],
+    ["Reason not given", "", "asleep"],
+    ["Notes", "fine", "not taken"],
+    ["Type", "Dose", "Refill"],
+    ["Time of day", "morning", "evening"],
+    ["Slot", "AM", "PM", "Noon"],
+    ["Wer", "anna", "ben"],
+    ["Kind", "Anna", "Ben"],
+    ["MRN", "10023", "10077"],
+    ["Anzahl", "1", "2"],
   ]) {
     const [issue] = await refused(withColumn(header, ...values), UTC);
     assert.deepEqual(
@@ -76,10 +91,43 @@ test("harmless columns stay harmless", async () => {
     ["INR", "2.4", "2.9"],
     ["Remarks", "no side effects", "felt fine after lunch"],
     ["Wochentag", "Sun", "Mon"],
+    ["Kind", "Tablet", "Capsule"],
+    ["Type", "tablet", "liquid"],
+    ["Reason", "headache", "fever"],
+    ["Tageszeit", "morgens", "vormittags"],
+    ["Remark", "with water", "after lunch"],
   ]) {
     const { counts, ignoredColumns } = await account().send(withColumn(header, ...values), UTC);
     assert.deepEqual([counts.inserted, ignoredColumns], [2, [header]]);
   }
+});
+
+test("a part of the day is read as AM or PM, and is harmless beside a clock of 24 hours", async () => {
+  const sheet = (...rows) =>
+    lines(
+      "Medication,Date,Time,When",
+      rows.map((row) => `A,2026-03-01,${row}`),
+    );
+  const { send, doses } = account();
+  const file = sheet("2:00,night", "8:00,morning", "1:00,noon", "8:00,abends", "10:00,night");
+  await send(file, mapped({ When: "amPm" }));
+  const hours = (await doses()).map(({ takenAt }) => new Date(takenAt).getUTCHours());
+  assert.deepEqual(hours, [2, 8, 13, 20, 22]);
+  const plain = await account().send(sheet("2:00,night", "8:00,morning", "20:00,evening"), UTC);
+  assert.deepEqual([plain.counts.inserted, plain.ignoredColumns], [3, ["When"]]);
+});
+
+test("a note or a reason is harmless beside an outcome, or once it is mapped", async () => {
+  for (const file of [
+    withColumn("Notes,Given", ",yes", "not taken,no"),
+    withColumn("Given,Reason not given", "yes,", "no,asleep"),
+  ]) {
+    const { send, doses } = account();
+    await send(file, UTC);
+    assert.deepEqual(pick(await doses(), "outcome"), [["taken"], ["missed"]]);
+  }
+  const { counts } = await account().send(withColumn("Notes", "held"), mapped({ Notes: "note" }));
+  assert.equal(counts.inserted, 1);
 });
 
 test("a mapping answers with a field, with the words of each outcome, or with ignore", async () => {

@@ -12,11 +12,17 @@ struct column_values {
     json_t *distinct; /* The first ones that are short, by their folded text. */
     bool has_more;
     bool has_blank;
-    bool has_denial; /* One of them all starts with a word such as `refused`. */
-    int64_t line;    /* Of the first, or 0. */
+    bool has_denial;  /* One of them all starts with a word such as `refused`. */
+    bool has_untaken; /* One of them all is a status such as `not taken`, and no more. */
+    bool moves_clock; /* One names another half of the day than its row's clock is in. */
+    int64_t line;     /* Of the first, or 0. */
 };
 
 void column_values_add(struct column_values *values, struct bytes cell, int64_t line);
+
+/* For a column of notes, which is read as that: what else it may say, or NULL. */
+const char *column_suspicion_of_notes(const struct table *table,
+                                      const struct column_values *values);
 
 /* Whether it says one thing of some rows and another of others. */
 bool column_values_vary(const struct column_values *values);

@@ -4,18 +4,25 @@
 #include "files/import/cells.h"
 #include "files/import/column_sense.h"
 #include "files/import/questions.h"
+#include "files/import/words.h"
+
+#include <ctype.h>
 
 enum {
-    VALUES_SHOWN = 8
+    VALUES_SHOWN = 8,
+    PART_OF_DAY_LIMIT = 16,
 };
 
 struct extra_columns {
+    size_t day, clock; /* The columns that have a row's time. */
     size_t count;
     struct column_values columns[];
 };
 
 static bool is_read(const struct table *table, size_t column)
 {
+    if (column == table->columns[ROLE_OTHER_TYPE] && table->columns[ROLE_OTHER_VALUE] == NO_COLUMN)
+        return false;
     for (enum role role = 0; role < ROLE_COUNT; role++)
         if (table->columns[role] == column)
             return true;
@@ -46,10 +53,11 @@ static bool is_the_apps(const struct table *table, size_t column)
            layout_word_in(header_of(table, column), layout->passes_over);
 }
 
-/* Of the columns that are read, these two need a look at their values too. */
+/* Of the columns that are read, these need a look at their values too. */
 static bool is_watched(const struct table *table, size_t column)
 {
     return column == table->columns[ROLE_PERSON] ||
+           (table->layout->is_own && !table->is_export && column == table->columns[ROLE_NOTE]) ||
            (table->layout->taken_unless_denied &&
             (column == table->columns[ROLE_STATUS] || column == table->columns[ROLE_TICK]));
 }
@@ -59,6 +67,8 @@ struct extra_columns *extra_columns_new(const struct table *table)
     size_t width = json_array_size(table->headers);
     struct extra_columns *extras =
         memory_zeroed(1, sizeof *extras + width * sizeof *extras->columns);
+    extras->day = table->columns[ROLE_TAKEN_AT];
+    extras->clock = table->columns[ROLE_TAKEN_CLOCK];
     for (size_t column = 0; column < width; column++)
         if (is_read(table, column) ? is_watched(table, column) : !is_the_apps(table, column))
             extras->columns[extras->count++] = (struct column_values){column, json_object()};
@@ -75,11 +85,34 @@ void extra_columns_free(struct extra_columns *extras)
     free(extras);
 }
 
+/* As `evening` does beside 8:00, and not beside 20:00. */
+static bool moves_clock(const struct extra_columns *extras, const struct row *row,
+                        struct bytes cell)
+{
+    if (extras->day == NO_COLUMN || cell.size > PART_OF_DAY_LIMIT ||
+        isdigit((unsigned char)*cell.data) || words_half_day(cell, 0) == HALF_UNKNOWN)
+        return false;
+    struct bytes day = text_trim(row_cell(row, extras->day));
+    struct cell_time time;
+    bool has_time =
+        extras->clock != NO_COLUMN &&
+        cell_read_day_and_clock(bytes_from("2000-01-01"), text_trim(row_cell(row, extras->clock)),
+                                ORDER_DMY, &time);
+    if (!has_time && !cell_read_time(day, ORDER_DMY, &time) &&
+        !cell_read_time(day, ORDER_MDY, &time))
+        return false;
+    int64_t hour = (time.ms + time.offset_ms) % DAY_MS / (60 * MINUTE_MS);
+    return hour >= 1 && hour < 12 && words_half_day(cell, hour) == HALF_PM;
+}
+
 void extra_columns_see(struct extra_columns *extras, const struct row *row)
 {
     for (struct column_values *values = extras->columns; values < extras->columns + extras->count;
-         values++)
-        column_values_add(values, text_trim(row_cell(row, values->column)), row->line);
+         values++) {
+        struct bytes cell = text_trim(row_cell(row, values->column));
+        column_values_add(values, cell, row->line);
+        values->moves_clock = values->moves_clock || (cell.size && moves_clock(extras, row, cell));
+    }
 }
 
 static json_t *list_values(const struct column_values *values, size_t limit)
@@ -152,6 +185,14 @@ void extra_columns_settle(const struct extra_columns *extras, struct table *tabl
             settle_person(values, table, parameters, issues);
         else if (column == table->columns[ROLE_STATUS] || column == table->columns[ROLE_TICK])
             table->status_tells |= column_values_vary(values) || is_mapped(table, column);
+    }
+    /* Last, since any other column may turn out to be the outcome. */
+    for (size_t i = 0; extras && i < extras->count; i++) {
+        const struct column_values *values = &extras->columns[i];
+        const char *suspicion = column_suspicion_of_notes(table, values);
+        if (suspicion && values->column == table->columns[ROLE_NOTE] &&
+            !is_mapped(table, values->column))
+            ask_meaning(table, values, suspicion, issues);
     }
     if (json_has(parameters, "person") && table->columns[ROLE_PERSON] == NO_COLUMN &&
         !issues_count(issues))

@@ -1,5 +1,7 @@
 #include "files/import/times.h"
 
+#include "files/import/words.h"
+
 #define HOUR_MS (60 * MINUTE_MS)
 #define HALF_DAY_MS (12 * HOUR_MS)
 #define LARGEST_OFFSET_MS (14 * HOUR_MS)
@@ -26,13 +28,14 @@ static bool read_day_and_clock(const struct cells *cells, size_t time, enum date
  * 24 hours must agree with it. */
 static bool apply_half_day(struct bytes cell, struct cell_time *time)
 {
-    bool is_afternoon = layout_word_in(cell, "pm");
     int64_t clock = ((time->ms + time->offset_ms) % DAY_MS + DAY_MS) % DAY_MS;
+    enum half_day half = words_half_day(cell, clock / HOUR_MS);
+    bool is_afternoon = half == HALF_PM;
     if (clock < HOUR_MS || clock >= HALF_DAY_MS + HOUR_MS)
         return !cell.size || is_afternoon == (clock > HOUR_MS);
     time->half_day_ms = clock % HALF_DAY_MS + (is_afternoon ? HALF_DAY_MS : 0) - clock;
     time->ms += time->half_day_ms;
-    return is_afternoon || layout_word_in(cell, "am");
+    return half != HALF_UNKNOWN;
 }
 
 bool times_read(const struct cells *cells, size_t time, enum date_order order,

@@ -4,6 +4,8 @@
 #include "records/duplicates/disagreements.h"
 
 #define MARGIN_MS (3 * DAY_MS)
+/* Doses that are taken weekly, or as needed, lie further apart. */
+#define DOSE_MARGIN_MS (31 * DAY_MS)
 
 enum {
     PAGE_ROWS = 1000,
@@ -70,17 +72,24 @@ static void read_page(struct vanished *vanished, const struct kind *kind, const 
     ledger_forget(ledger);
 }
 
+static bool is_whole_export(const struct vanished *vanished)
+{
+    const struct layout *layout = vanished->file->layout;
+    return strcmp(layout->name, "semel") != 0 && !layout->comes_in_pieces;
+}
+
 static void read_kind(struct vanished *vanished, const struct kind *kind, struct span span,
                       struct buffer *found)
 {
     struct ledger *ledger = vanished->subjects->ledger;
-    int64_t at = span.first - MARGIN_MS;
+    int64_t margin = kind->parent && is_whole_export(vanished) ? DOSE_MARGIN_MS : MARGIN_MS;
+    int64_t at = span.first - margin;
     struct uuid id = {0};
     for (bool more = true; more && !ledger_fault(ledger);) {
         auto_rows page =
             db_run(ledger->db, &sql_import_span,
                    PARAMS(param_bytes(BYTES_OF(ledger->account)), param_integer(kind->id),
-                          param_integer(at), param_uuid(&id), param_integer(span.last + MARGIN_MS),
+                          param_integer(at), param_uuid(&id), param_integer(span.last + margin),
                           param_integer(PAGE_ROWS)));
         read_page(vanished, kind, page, found);
         more = rows_copy(page, PAGE_ROWS - 1, SPANNED_ROW_ID, &id, sizeof id);
@@ -170,6 +179,39 @@ static json_t *count_absent(const struct vanished *vanished)
     return counts;
 }
 
+struct ends {
+    const struct vanished_record *first, *last;
+};
+
+/* The one dose before an export's rows, and the one after them. Where there are more, the export
+ * is of a part of the history, or older. One that has gone on to new doses may have moved its start
+ * too, as an export of the last week does. */
+static struct ends find_lost_ends(const struct vanished *vanished)
+{
+    struct span known = {0};
+    for (size_t i = 0; i < plan_count(vanished->plan); i++) {
+        const struct placing *row = plan_at(vanished->plan, i);
+        if (row->subject->kind->parent && (row->is_known || row->relation != RELATION_NONE))
+            span_add(&known, row->ms);
+    }
+    struct ends ends = {0};
+    if (!known.has_any || !is_whole_export(vanished))
+        return ends;
+    struct span span = plan_span(vanished->plan, &kind_intake);
+    size_t before = 0;
+    size_t after = 0;
+    for (size_t i = 0; i < vanished->count; i++) {
+        const struct vanished_record *record = &vanished->records[i];
+        if (record->is_explained || !record->kind->parent)
+            continue;
+        if (record->ms < span.first)
+            ends.first = before++ || span.last > known.last ? NULL : record;
+        else if (record->ms > span.last)
+            ends.last = after++ ? NULL : record;
+    }
+    return ends;
+}
+
 static void note_all(const struct vanished *vanished, struct list *records)
 {
     struct ledger *ledger = vanished->subjects->ledger;
@@ -189,10 +231,12 @@ static void note_all(const struct vanished *vanished, struct list *records)
 void vanished_report(const struct vanished *vanished)
 {
     json_auto_t *absent = count_absent(vanished);
+    const struct ends ends = find_lost_ends(vanished);
     CLEANUP(list_free) struct list records = {0};
     for (size_t i = 0; i < vanished->count; i++) {
         struct vanished_record *record = &vanished->records[i];
-        if (!is_missed_by_file(vanished, record) ||
+        bool is_end = record == ends.first || record == ends.last;
+        if ((!is_end && !is_missed_by_file(vanished, record)) ||
             (!record->subject && json_get_integer(absent, uuid_format(&record->medication).text,
                                                   0) > ABSENT_DOSES_LIMIT))
             continue;
