@@ -3,6 +3,7 @@
 #include "base/instant.h"
 #include "base/metrics.h"
 #include "claims/replays.h"
+#include "claims/unlabelled.h"
 
 #include <sys/param.h>
 
@@ -87,6 +88,8 @@ static void read_claims(struct claim_call **claims, size_t count, struct db *db)
     last = envelope_read(db, claims[0]->service->vault, claims, count, report_decision);
     if (last.keys == KEYS_UNTRIED)
         last.keys = before;
+    for (size_t i = 0; i < count; i++)
+        unlabelled_wipe_if_erased(db, claims[i]);
 }
 
 static void pass_on(struct claim_call *claim, struct writes *writes)

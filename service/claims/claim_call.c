@@ -7,6 +7,7 @@ void claim_call_identify(struct claim_call *claim, const struct vault *vault, co
         VAULT_HASH(vault, "replay-key", BYTES_OF(*account), claim->given.method, claim->given.key);
     claim->has_account = true;
     claim->account = label_claims_of(account);
+    claim->whole_account = *account;
     claim->tenant = tenant;
 }
 

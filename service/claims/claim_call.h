@@ -14,7 +14,8 @@ struct claim_call {
     struct claim_request request;
     bool has_account;
     struct uuid account;
-    const char *tenant; /* NULL for an entry that gets no label. */
+    struct digest whole_account; /* With a tenant. */
+    const char *tenant;          /* NULL for an entry that gets no label. */
     struct label given; /* What the call itself says: its names, and its holder or resolver. */
 
     /* What was read, and what follows from it. */

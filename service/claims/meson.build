@@ -24,5 +24,6 @@ core_sources += files(
   'sweep.c',
   'sweeper.c',
   'transaction.c',
+  'unlabelled.c',
   'view.c',
 )

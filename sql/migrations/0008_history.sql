@@ -18,4 +18,7 @@ CREATE TABLE erased_identity (
     PRIMARY KEY (account, hash)
 );
 
+-- When an erasure last wiped the account's claims, for the entries that name no account.
+ALTER TABLE account ADD COLUMN claims_erased_at bigint;
+
 CREATE INDEX erased_identity_age ON erased_identity (erased_at) WHERE erased_at > 0;

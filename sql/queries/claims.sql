@@ -107,3 +107,13 @@ UPDATE account SET erased_at = $2::bigint WHERE account = $1::bytea;
 
 -- name: account_erased_since
 SELECT FROM account WHERE account = $1::bytea AND erased_at >= $2::bigint;
+
+-- name: account_note_claims_erasure
+UPDATE account SET claims_erased_at = (extract(epoch FROM now()) * 1000)::bigint
+WHERE account = $1::bytea;
+
+-- name: account_claims_erased_at
+SELECT claims_erased_at FROM account WHERE account = $1::bytea AND claims_erased_at IS NOT NULL;
+
+-- name: envelope_lock_version
+SELECT FROM envelope WHERE key = $1::bytea AND version = $2::bigint FOR UPDATE;

@@ -3,6 +3,7 @@
 #include "access/calls.h"
 #include "call/stream.h"
 #include "claims/erasure.h"
+#include "claims/unlabelled.h"
 #include "files/backup/backup.h"
 #include "records/ledger/erased.h"
 
@@ -65,6 +66,8 @@ static void account_erase(struct submission *submission)
     int64_t claims = wipes_claims ? erasure_wipe_claims(ledger->db, ledger->vault, caller->tenant,
                                                         &call->account)
                                   : 0;
+    if (wipes_claims)
+        unlabelled_note_erasure(ledger->db, &call->account);
     json_t *counts = json_object();
     for (size_t i = 0; i < KIND_COUNT; i++)
         json_object_set_new(counts, kinds[i]->plural, json_integer(records[i]));
