@@ -84,6 +84,9 @@ static struct bytes first_word(struct bytes cell)
 
 static bool is_untaken(struct bytes cell)
 {
+    const char *bracket = memchr(cell.data, '(', cell.size);
+    if (bracket)
+        cell = (struct bytes){bracket, cell.size - (size_t)(bracket - cell.data)};
     const struct word *status = layout_find_word(words_of_status, cell);
     return status && strcmp(status->outcome, "taken") != 0;
 }
@@ -301,7 +304,7 @@ static bool lacks_outcome(const struct table *table)
     return table->layout->is_own && table->layout->sort == SORT_DOSE;
 }
 
-const char *column_suspicion_of_notes(const struct table *table, const struct column_values *values)
+const char *column_suspicion_of_text(const struct table *table, const struct column_values *values)
 {
     return lacks_outcome(table) && values->has_untaken ? WHETHER : NULL;
 }

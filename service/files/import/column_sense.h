@@ -13,16 +13,15 @@ struct column_values {
     bool has_more;
     bool has_blank;
     bool has_denial;  /* One of them all starts with a word such as `refused`. */
-    bool has_untaken; /* One of them all is a status such as `not taken`, and no more. */
+    bool has_untaken; /* One of them all is a status such as `not taken`, or `5 mg (held)`. */
     bool moves_clock; /* One names another half of the day than its row's clock is in. */
     int64_t line;     /* Of the first, or 0. */
 };
 
 void column_values_add(struct column_values *values, struct bytes cell, int64_t line);
 
-/* For a column of notes, which is read as that: what else it may say, or NULL. */
-const char *column_suspicion_of_notes(const struct table *table,
-                                      const struct column_values *values);
+/* For a column of notes or amounts, which is read as that: what else it may say, or NULL. */
+const char *column_suspicion_of_text(const struct table *table, const struct column_values *values);
 
 /* Whether it says one thing of some rows and another of others. */
 bool column_values_vary(const struct column_values *values);

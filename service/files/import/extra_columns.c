@@ -53,11 +53,18 @@ static bool is_the_apps(const struct table *table, size_t column)
            layout_word_in(header_of(table, column), layout->passes_over);
 }
 
+/* Where a sheet has no column for the outcome, people write it into these. */
+static bool is_free_text(const struct table *table, size_t column)
+{
+    return table->layout->is_own && !table->is_export &&
+           (column == table->columns[ROLE_NOTE] || column == table->columns[ROLE_DOSE_TAKEN] ||
+            column == table->columns[ROLE_AMOUNT]);
+}
+
 /* Of the columns that are read, these need a look at their values too. */
 static bool is_watched(const struct table *table, size_t column)
 {
-    return column == table->columns[ROLE_PERSON] ||
-           (table->layout->is_own && !table->is_export && column == table->columns[ROLE_NOTE]) ||
+    return column == table->columns[ROLE_PERSON] || is_free_text(table, column) ||
            (table->layout->taken_unless_denied &&
             (column == table->columns[ROLE_STATUS] || column == table->columns[ROLE_TICK]));
 }
@@ -189,9 +196,8 @@ void extra_columns_settle(const struct extra_columns *extras, struct table *tabl
     /* Last, since any other column may turn out to be the outcome. */
     for (size_t i = 0; extras && i < extras->count; i++) {
         const struct column_values *values = &extras->columns[i];
-        const char *suspicion = column_suspicion_of_notes(table, values);
-        if (suspicion && values->column == table->columns[ROLE_NOTE] &&
-            !is_mapped(table, values->column))
+        const char *suspicion = column_suspicion_of_text(table, values);
+        if (suspicion && is_free_text(table, values->column) && !is_mapped(table, values->column))
             ask_meaning(table, values, suspicion, issues);
     }
     if (json_has(parameters, "person") && table->columns[ROLE_PERSON] == NO_COLUMN &&

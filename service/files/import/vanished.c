@@ -180,7 +180,7 @@ static json_t *count_absent(const struct vanished *vanished)
 }
 
 struct ends {
-    const struct vanished_record *first, *last;
+    size_t first, last; /* Places among the records, or SIZE_MAX. */
 };
 
 /* The one dose before an export's rows, and the one after them. Where there are more, the export
@@ -194,7 +194,7 @@ static struct ends find_lost_ends(const struct vanished *vanished)
         if (row->subject->kind->parent && (row->is_known || row->relation != RELATION_NONE))
             span_add(&known, row->ms);
     }
-    struct ends ends = {0};
+    struct ends ends = {SIZE_MAX, SIZE_MAX};
     if (!known.has_any || !is_whole_export(vanished))
         return ends;
     struct span span = plan_span(vanished->plan, &kind_intake);
@@ -205,9 +205,9 @@ static struct ends find_lost_ends(const struct vanished *vanished)
         if (record->is_explained || !record->kind->parent)
             continue;
         if (record->ms < span.first)
-            ends.first = before++ || span.last > known.last ? NULL : record;
+            ends.first = before++ || span.last > known.last ? SIZE_MAX : i;
         else if (record->ms > span.last)
-            ends.last = after++ ? NULL : record;
+            ends.last = after++ ? SIZE_MAX : i;
     }
     return ends;
 }
@@ -235,7 +235,7 @@ void vanished_report(const struct vanished *vanished)
     CLEANUP(list_free) struct list records = {0};
     for (size_t i = 0; i < vanished->count; i++) {
         struct vanished_record *record = &vanished->records[i];
-        bool is_end = record == ends.first || record == ends.last;
+        bool is_end = i == ends.first || i == ends.last;
         if ((!is_end && !is_missed_by_file(vanished, record)) ||
             (!record->subject && json_get_integer(absent, uuid_format(&record->medication).text,
                                                   0) > ABSENT_DOSES_LIMIT))
