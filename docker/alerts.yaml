@@ -17,6 +17,27 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: A replica cannot reach PostgreSQL, and refuses every write.
+      - alert: SemelDatabaseRolledBack
+        expr: semel_database_rolled_back == 1
+        labels: {severity: critical}
+        annotations:
+          summary: The database has gone back in time, and Semel refuses all calls. See docs/restore.md.
+      - alert: SemelRecoveredUnattended
+        expr: >
+          (
+            (max_over_time(semel_unattended_recoveries_total[1h])
+              unless last_over_time(semel_unattended_recoveries_total[1h] offset 1h))
+            or increase(semel_unattended_recoveries_total[1h])
+          ) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: Semel went on after a rollback. Revoke and erase again, as docs/restore.md says.
+      - alert: SemelClockSkew
+        expr: abs(semel_clock_skew_seconds) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: The clocks of the database and a replica differ, so no lease ends and nothing expires.
       - alert: SemelUnsealFailed
         expr: >
           (

@@ -10,6 +10,7 @@ migrations = files(
   'migrations/0008_history.sql',
   'migrations/0009_imports.sql',
   'migrations/0010_schema_version.sql',
+  'migrations/0011_rollback.sql',
 )
 
 queries = files(
@@ -23,6 +24,7 @@ queries = files(
   'queries/imports.sql',
   'queries/push.sql',
   'queries/record.sql',
+  'queries/rollback.sql',
   'queries/schema.sql',
   'queries/session.sql',
   'queries/token.sql',

@@ -43,12 +43,12 @@ static bool write_through(const char *path, struct bytes content,
     bool written = (stat(path, &old) != 0 ||
                     (!fchown(file, old.st_uid, old.st_gid) && !fchmod(file, old.st_mode & 0777))) &&
                    write(file, content.data, content.size) == (ssize_t)content.size &&
-                   !fsync(file) && !publish(draft, path) && sync_directory(path);
+                   !fsync(file) && !publish(draft, path);
     int reason = errno;
     close(file);
     unlink(draft);
     errno = reason;
-    return written;
+    return written && sync_directory(path);
 }
 
 bool file_create(const char *path, struct bytes content)
@@ -60,4 +60,15 @@ bool file_replace(const char *path, struct bytes content)
 {
     auto_free char *target = realpath(path, NULL);
     return write_through(target ? target : path, content, rename);
+}
+
+/* One that is there may be from a start that was killed before its sync. */
+bool file_make_folder(const char *path)
+{
+    if (!mkdir(path, 0700))
+        return sync_directory(path);
+    if (errno != EEXIST)
+        return false;
+    sync_directory(path); /* This fails only above the folders that are ours. */
+    return true;
 }

@@ -51,6 +51,8 @@ struct problem {
     X(unseal_failed, 500, false,                                                                   \
       "Stored data would not open. The keyring lacks its key, or the data was altered.")           \
     X(not_implemented, 501, false, "Semel offers no JMAP blobs.")                                  \
+    X(database_rolled_back, 503, true,                                                             \
+      "The database has gone back in time. Semel goes on once its operator runs `semel recover`.") \
     X(unavailable, 503, true, "The service cannot confirm this request now. Send it again.")
 
 #define DECLARE_PROBLEM(code, status, retryable, message) \

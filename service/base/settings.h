@@ -21,6 +21,8 @@ struct settings {
     const char *tls_key;
     int64_t ttl_ms;
     bool sweep;
+    const char *on_rollback;
+    bool trust_storage;
     int64_t max_result_bytes;
     bool fingerprint_args;
     int64_t request_timeout_ms;

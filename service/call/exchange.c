@@ -1,5 +1,6 @@
 #include "call/exchange.h"
 
+#include "store/rollback.h"
 #include <strings.h>
 #include <sys/param.h>
 
@@ -26,6 +27,8 @@ bool exchange_reserve(struct exchange *exchange, size_t bytes)
 void exchange_answer(struct exchange *exchange, struct outcome *outcome)
 {
     struct reply *reply = &exchange->reply;
+    if (outcome->problem == &problem_unavailable && rollback_is_found(exchange->service->pool))
+        outcome_fail(outcome, &problem_database_rolled_back);
     reply->status = outcome->status;
     reply->version = outcome->version;
     reply->replayed = outcome->replayed;

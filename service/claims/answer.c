@@ -4,6 +4,8 @@
 #include "claims/history.h"
 #include "claims/view.h"
 
+#include <sys/param.h>
+
 #define BEFORE_RESULT "{\"state\":\"completed\",\"result\":"
 #define AFTER_RESULT ",\"replayed\":"
 
@@ -93,22 +95,23 @@ static json_t *checkpoint_of(const struct claim_call *claim)
 static json_t *claimed(const struct claim_call *claim, const char *token)
 {
     const struct claim_entry *entry = &claim->decision.entry;
-    return json_pack("{ss ss* sI sI ss so so*}", "state", "claimed", "claimToken", token, "fence",
-                     (json_int_t)entry->fence, "attempt", (json_int_t)entry->attempt, "onLapse",
-                     view_on_lapse(claim_is_held_on_lapse(entry)), "leaseExpiresAt",
+    return json_pack("{ss ss* sI sI ss so so* so*}", "state", "claimed", "claimToken", token,
+                     "fence", (json_int_t)entry->fence, "attempt", (json_int_t)entry->attempt,
+                     "onLapse", view_on_lapse(claim_is_held_on_lapse(entry)), "leaseExpiresAt",
                      json_instant(entry->state_at), "checkpoint",
-                     token ? checkpoint_of(claim) : NULL);
+                     token ? checkpoint_of(claim) : NULL, "mayHaveRun",
+                     token && claim->decision.may_have_run ? json_true() : NULL);
 }
 
 static json_t *viewed(const struct claim_call *claim)
 {
     const struct decision *decision = &claim->decision;
     const struct label label = claim_call_label(claim);
-    json_t *view = view_entry(&claim->key, &decision->entry, &label, decision->now);
+    json_t *view = view_entry(&claim->key, &decision->entry, &label, decision->passed);
     if (decision->entry.result == RESULT_OMITTED)
         json_object_set_new(view, "resultOmitted", json_true());
     if (decision->verdict == VERDICT_INSPECTED && decision->entry.attempt)
-        claim_history_show(view, &decision->entry, &label, decision->now);
+        claim_history_show(view, &decision->entry, &label, decision->passed);
     if (decision->verdict == VERDICT_INSPECTED && claim_call_payload(claim).data)
         json_object_set_new(view,
                             decision->entry.state == ENTRY_COMPLETED ? "result" : "checkpoint",
@@ -122,7 +125,7 @@ static json_t *details_of(const struct claim_call *claim)
     const struct claim_entry *entry = &decision->entry;
     if (decision->verdict == VERDICT_NOT_RESOLVABLE)
         return json_pack("{ss ss*}", "state",
-                         claim_state_names[claim_state_of(entry, decision->now)], "version",
+                         claim_state_names[claim_state_of(entry, decision->passed)], "version",
                          entry->attempt ? view_version(entry->version).text : NULL);
     if (decision->verdict != VERDICT_OUTCOME_UNKNOWN)
         return NULL;
@@ -130,9 +133,9 @@ static json_t *details_of(const struct claim_call *claim)
         json_pack("{sI so? ss sI so sI}", "fence", (json_int_t)entry->fence, "checkpoint",
                   checkpoint_of(claim), "version", view_version(entry->version).text, "attempt",
                   (json_int_t)entry->attempt, "lapsedAt", json_instant(entry->state_at),
-                  "lapsedForMs", (json_int_t)(decision->now - entry->state_at));
+                  "lapsedForMs", (json_int_t)MAX(decision->passed - entry->state_at, 0));
     json_object_set_new(details, "leaseMs", json_integer(entry->lease_ms));
-    view_add_cause(details, entry, &claim->label, decision->now);
+    view_add_cause(details, entry, &claim->label, decision->passed);
     return details;
 }
 

@@ -9,6 +9,7 @@ struct situation {
     const struct claim_request *request;
     struct claim_entry entry; /* All zeros if there is none, or it has expired. */
     int64_t now;
+    int64_t passed;
     int64_t next_fence;
     enum claim_state state;
     bool claimed;
@@ -230,18 +231,18 @@ static struct decision decide_resolve(const struct situation *at)
 }
 
 static struct situation situation_of(struct claim_entry stored, const struct claim_request *request,
-                                     int64_t now_us)
+                                     const struct db_time *time)
 {
-    struct situation at = {.request = request, .now = now_us / 1000};
+    struct situation at = {request, .now = clock_now(time), .passed = clock_passed(time)};
     bool gives_way = request->op == OP_CLAIM && request->fence && request->fence == stored.fence &&
                      stored.state == ENTRY_COMPLETED && stored.result != RESULT_ERASED;
-    if (stored.expires_at > at.now && !gives_way &&
+    if (stored.expires_at > at.passed && !gives_way &&
         (stored.state != ENTRY_VACANT || stored.ttl_ms)) {
         at.entry = stored;
         at.entry.attempt = MAX(stored.attempt, 1);
     }
-    at.next_fence = now_us > stored.fence ? now_us : stored.fence + 1;
-    at.state = claim_state_of(&at.entry, at.now);
+    at.next_fence = MAX(time->us, MAX(stored.fence, time->swept_fence) + 1);
+    at.state = claim_state_of(&at.entry, at.passed);
     at.claimed = at.state != STATE_COMPLETED && at.state != STATE_ABSENT;
     at.reopened = claim_is_reopened(&at.entry);
     at.own_token = request->token.present && is_same(&at.entry.claim, &request->token);
@@ -257,16 +258,14 @@ static bool reuses_key(const struct situation *at)
            !is_same(&at->entry.fingerprint, &request->fingerprint);
 }
 
-struct decision claim_decide(struct claim_entry stored, const struct claim_request *request,
-                             int64_t now_us)
+static struct decision decide(const struct situation at)
 {
-    const struct situation at = situation_of(stored, request, now_us);
     if (at.entry.result == RESULT_ERASED)
         return answer(&at, VERDICT_ERASED);
     if (reuses_key(&at))
         return answer(&at, VERDICT_KEY_REUSE);
 
-    switch (request->op) {
+    switch (at.request->op) {
     case OP_CLAIM:
         return decide_claim(&at);
     case OP_PUT:
@@ -286,4 +285,14 @@ struct decision claim_decide(struct claim_entry stored, const struct claim_reque
     default:
         return answer(&at, obstacle(&at));
     }
+}
+
+struct decision claim_decide(struct claim_entry stored, const struct claim_request *request,
+                             const struct db_time *time)
+{
+    struct decision decision = decide(situation_of(stored, request, time));
+    decision.passed = clock_passed(time);
+    decision.may_have_run =
+        time->recovered_us && time->recovered_us / 1000 + decision.entry.ttl_ms > decision.passed;
+    return decision;
 }

@@ -1,12 +1,14 @@
 /* The claim state machine: what a call means, given the stored entry and the database's clock. */
 #pragma once
 
+#include "store/clock.h"
 #include "vault/crypto.h"
 
 /* A fence is the database's clock in microseconds, or one more than the key's last fence. The last
  * fence is forgotten when a row is swept, so two rules keep fences rising across that: a row is
  * swept only once its fence is this old, and a claim that took longer than this to be inserted gets
- * a new fence before it is granted. */
+ * a new fence before it is granted. Should the clock go back, the highest fence that was swept is
+ * known too. */
 #define FENCE_GRACE_US INT64_C(500000)
 
 #define DEFAULT_LEASE_MS INT64_C(60000)
@@ -133,10 +135,12 @@ struct decision {
     struct claim_entry entry;
     bool continues; /* The entry goes on from the stored one, and does not start anew. */
     int64_t now;
+    int64_t passed;    /* See clock_passed. */
+    bool may_have_run; /* A lost history may have had an entry that would still count. */
 };
 
 struct decision claim_decide(struct claim_entry stored, const struct claim_request *request,
-                             int64_t now_us);
+                             const struct db_time *time);
 
 /* For an entry that has not expired. */
 enum claim_state claim_state_of(const struct claim_entry *entry, int64_t now);

@@ -38,14 +38,14 @@ static size_t find_row(const struct keyed_rows *keyed, const struct digest *key)
 }
 
 static void decide(struct claim_call *claim, struct vault *vault, const struct keyed_rows *keyed,
-                   int64_t now_us)
+                   const struct db_time *time)
 {
     const struct rows *rows = keyed->rows;
     size_t row = find_row(keyed, &claim->key);
     claim->has_row = row < keyed->count;
     claim->row_names_account = rows_bytes(rows, row, ENTRY_ROW_ACCOUNT).data != NULL;
     claim->stored = claim->has_row ? entry_row_read(rows, row) : (struct claim_entry){0};
-    claim->decision = claim_decide(claim->stored, &claim->request, now_us);
+    claim->decision = claim_decide(claim->stored, &claim->request, time);
 
     claim_call_free(claim);
     const struct decision *decision = &claim->decision;
@@ -81,17 +81,17 @@ struct reading envelope_read(struct db *db, struct vault *vault, struct claim_ca
             columns_add(&keys, PARAMS(param_bytes(BYTES_OF(claims[i]->key))));
         db_send(db, &sql_envelope_read, columns_params(&keys, NO_PARAMS), &rows);
     }
-    auto_rows clock = db_run(db, &sql_clock_us, NO_PARAMS);
-    if (!clock) {
+    const struct db_time time = clock_read(db);
+    if (!time.us) {
         fail_all(claims, count);
         return (struct reading){0};
     }
-    struct reading reading = {KEYS_UNTRIED, rows_scalar(clock), started, monotonic_us()};
+    struct reading reading = {KEYS_UNTRIED, time, started, monotonic_us()};
     struct keyed_rows keyed;
     index_rows(&keyed, rows);
     for (size_t i = 0; i < count; i++) {
         claims[i]->read_at_us = started;
-        decide(claims[i], vault, &keyed, reading.clock_us);
+        decide(claims[i], vault, &keyed, &time);
         if (!claims[i]->decision.continues && reading.keys != KEYS_USED)
             reading.keys = claims[i]->has_row ? KEYS_USED : KEYS_NEW;
         if (on_decision)
@@ -102,12 +102,12 @@ struct reading envelope_read(struct db *db, struct vault *vault, struct claim_ca
 
 /* A label under a key that is being retired must not be written again. */
 static bool assume_granted(struct grants *grants, struct vault *vault, struct claim_call *claim,
-                           int64_t now_us)
+                           const struct db_time *time)
 {
     uint32_t active;
     uint32_t sealed_with;
     if (!grants_take(grants, claim) ||
-        claim_state_of(&claim->stored, now_us / 1000) != STATE_IN_PROGRESS)
+        claim_state_of(&claim->stored, clock_passed(time)) != STATE_IN_PROGRESS)
         return false;
     claim->has_row = claim->keeps_label = true;
     return !vault_active_key(vault, &active) ||
@@ -118,15 +118,17 @@ bool envelope_assume(const struct reading *last, struct grants *grants, struct v
                      struct claim_call *claim)
 {
     int64_t since = monotonic_us() - last->finished_us;
-    /* Never ahead of the database's clock, and behind it by that read's length at most. */
-    int64_t now_us = last->clock_us + since;
+    /* Never ahead of the database's clock, and behind it by that read's length at most. A jump
+     * since that read does not get into it. */
+    struct db_time time = last->time;
+    time.us += since;
     bool is_holders_put = claim->request.op == OP_PUT && claim->request.token.present;
     if (since > CLOCK_TRUSTED_US)
         return false;
-    if (is_holders_put ? !assume_granted(grants, vault, claim, now_us)
+    if (is_holders_put ? !assume_granted(grants, vault, claim, &time)
                        : last->keys != KEYS_NEW || claim->read_at_us)
         return false;
-    claim->decision = claim_decide(claim->stored, &claim->request, now_us);
+    claim->decision = claim_decide(claim->stored, &claim->request, &time);
     claim->read_at_us = last->started_us + since;
     return claim->decision.writes;
 }

@@ -17,7 +17,7 @@ enum novelty {
 /* What a read saw besides its rows. */
 struct reading {
     enum novelty keys;
-    int64_t clock_us; /* The database's clock, at some moment between these two of our own. */
+    struct db_time time; /* At some moment between these two of our own. */
     int64_t started_us;
     int64_t finished_us;
 };

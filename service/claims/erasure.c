@@ -2,6 +2,7 @@
 
 #include "base/instant.h"
 #include "claims/entry_row.h"
+#include "store/clock.h"
 
 enum {
     PAGE_ROWS = 500,
@@ -19,8 +20,8 @@ struct wiping {
 
 static int64_t database_time(struct db *db)
 {
-    auto_rows clock = db_run(db, &sql_clock_us, NO_PARAMS);
-    return rows_scalar(clock) / 1000;
+    const struct db_time time = clock_read(db);
+    return clock_now(&time);
 }
 
 static void wipe(struct wiping *wiping, struct bytes key)
@@ -78,7 +79,8 @@ int64_t erasure_wipe_claims(struct db *db, struct vault *vault, const char *tena
 
 bool erasure_sweep(struct db *db)
 {
-    int64_t before = database_time(db) - ERASURE_MEMORY_MS;
+    const struct db_time time = clock_read(db);
+    int64_t before = clock_passed(&time) - ERASURE_MEMORY_MS;
     for (int piece = 0; piece < SWEEP_PIECES; piece++) {
         auto_rows oldest = db_run(db, &sql_erased_identity_oldest, PARAMS(param_integer(before)));
         if (!rows_count(oldest))
@@ -88,7 +90,7 @@ bool erasure_sweep(struct db *db)
                 PARAMS(param_bytes(rows_bytes(oldest, 0, 0)), param_integer(before),
                        param_integer(SWEEP_ROWS)),
                 NULL);
-        db_commit(db);
+        db_commit_upkeep(db);
     }
     /* What another sweep or an erasure holds can wait for the next sweep. */
     if (db_failure(db) == DB_CONTENDED)

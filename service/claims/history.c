@@ -85,9 +85,9 @@ void claim_history_add(struct buffer *out, const struct claim_call *claim)
     enum verdict verdict = decision->verdict;
     bool is_plain = verdict == VERDICT_RENEWED || verdict == VERDICT_STORED;
     if (!decision->continues || claim->request.needs_new_fence ||
-        (is_plain && !has_lapsed(stored, decision->now)))
+        (is_plain && !has_lapsed(stored, decision->passed)))
         return;
-    json_auto_t *history = so_far(stored, &claim->label, decision->now);
+    json_auto_t *history = so_far(stored, &claim->label, decision->passed);
     const struct label label = claim_call_label(claim);
     const struct claim_entry *entry = &decision->entry;
     if (verdict == VERDICT_RESOLVED)

@@ -162,8 +162,8 @@ void listing_claims(struct call *call, struct db *db)
                              "Completed entries are listed for one actor at a time.");
         return;
     }
-    auto_rows clock = db_run(db, &sql_clock_us, NO_PARAMS);
-    page.now = rows_scalar(clock) / 1000;
+    const struct db_time time = clock_read(db);
+    page.now = clock_passed(&time);
     int64_t deadline = monotonic_ms() + SIFTING_MS;
     do {
         read_on(&page, db);

@@ -38,6 +38,9 @@ static const struct field claimed_fields[] = {
     {ON_LAPSE, .required = true},
     {"leaseExpiresAt", &field_instant, .required = true},
     {"checkpoint", &field_any},
+    {"mayHaveRun", &field_boolean,
+     .about = "The database was rolled back within the last TTL, so an earlier attempt may be "
+              "forgotten. Check before you run the work."},
     {0},
 };
 

@@ -39,7 +39,7 @@ static void store_counts(struct db *db, struct count *counts, size_t total)
                            param_integer(counts[i].replays), param_integer(counts[i].last_at)),
                     NULL);
         while (++i < total && i % ROWS_PER_COMMIT);
-        db_commit(db);
+        db_commit_upkeep(db);
     }
 }
 

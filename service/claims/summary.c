@@ -74,23 +74,25 @@ void summary_claims(struct call *call, struct db *db)
     if (!search_read(call, &search))
         return;
     db_begin_snapshot(db);
-    auto_rows clock = db_run(db, &sql_clock_us, NO_PARAMS);
-    int64_t now = rows_scalar(clock) / 1000;
-    auto_rows groups = db_run(db, &sql_envelope_summary,
-                              PARAMS(search_account(&search), search_methods(&search),
-                                     param_integer(now), param_uuid(&search.tenant)));
+    const struct db_time time = clock_read(db);
+    auto_rows groups =
+        db_run(db, &sql_envelope_summary,
+               PARAMS(search_account(&search), search_methods(&search),
+                      param_integer(clock_passed(&time)), param_uuid(&search.tenant)));
     size_t shown = MIN(rows_count(groups), BATCH_LIMIT);
     json_auto_t *methods = methods_of(call, db, groups, shown);
     if (!methods)
         outcome_fail(&call->outcome, &problem_unseal_failed);
     else if (!db_failure(db))
-        outcome_succeed(&call->outcome, 200, summary_of(groups, shown, methods, now));
+        outcome_succeed(&call->outcome, 200, summary_of(groups, shown, methods, clock_now(&time)));
 }
 
 void summary_record_gauges(struct db *db)
 {
-    auto_rows clock = db_run(db, &sql_clock_us, NO_PARAMS);
-    int64_t now = rows_scalar(clock) / 1000;
+    const struct db_time time = clock_read(db);
+    if (time.skew_ms)
+        return;
+    int64_t now = clock_now(&time);
     /* Token lookups share these workers, and must not wait for a locked table. */
     db_send(db, &sql_guard_transaction, PARAMS(param_integer(GAUGE_LOCK_WAIT_MS)), NULL);
     auto_rows counts = db_run(db, &sql_envelope_count_unfinished, PARAMS(param_integer(now)));

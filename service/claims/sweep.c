@@ -22,12 +22,6 @@ struct page {
     int64_t newest_fence;
 };
 
-static int64_t database_clock_us(struct db *db)
-{
-    auto_rows clock = db_run(db, &sql_clock_us, NO_PARAMS);
-    return rows_scalar(clock);
-}
-
 static struct page page_of(const struct rows *due)
 {
     struct page page = {due, .earliest_expiry = INT64_MAX};
@@ -40,14 +34,30 @@ static struct page page_of(const struct rows *due)
     return page;
 }
 
-/* Waits until the page's fences are old enough to be forgotten, and returns the newest that is. */
-static int64_t await_fences(struct db *db, const struct page *page, int64_t now_us)
+/* Waits until the page's fences are old enough to be forgotten, and returns the newest that is.
+ * That is stored first, so that later fences stay above it whatever the clock does. */
+static int64_t await_fences(struct db *db, const struct page *page, struct db_time time)
 {
-    if (page->newest_fence > now_us - FENCE_GRACE_US) {
-        sleep_us(MIN(page->newest_fence + FENCE_GRACE_US - now_us, FENCE_GRACE_US) + 1000);
-        now_us = database_clock_us(db);
+    if (page->newest_fence > time.us - FENCE_GRACE_US) {
+        sleep_us(MIN(page->newest_fence + FENCE_GRACE_US - time.us, FENCE_GRACE_US) + 1000);
+        time = clock_read(db);
     }
-    return now_us - FENCE_GRACE_US;
+    int64_t old_enough = time.us - FENCE_GRACE_US;
+    if (page->newest_fence <= time.swept_fence || time.skew_ms)
+        return MIN(old_enough, time.swept_fence);
+    db_begin(db, LOCK_WAIT_MS);
+    db_send(db, &sql_rollback_raise_swept_fence, PARAMS(param_integer(old_enough)), NULL);
+    db_commit_upkeep(db);
+    return old_enough;
+}
+
+/* With the clock. A fence from the future, of a clock that has gone back since, keeps its row. */
+static struct rows *find_due(struct db *db, int64_t from, int64_t cutoff, struct db_time *time)
+{
+    *time = clock_read(db);
+    return db_run(db, &sql_envelope_expired,
+                  PARAMS(param_integer(from), param_integer(cutoff), param_integer(SWEEP_ROWS),
+                         param_integer(time->us + FENCE_GRACE_US)));
 }
 
 /* Each row's expiry is checked again, since its key may have been claimed since it was listed.
@@ -68,7 +78,7 @@ static size_t delete_page(struct db *db, const struct page *page, int64_t fence,
                        param_integer(fence), param_integer(SWEEP_ROWS)),
                 &deleted[0]);
     }
-    bool committed = db_commit(db);
+    bool committed = db_commit_upkeep(db);
     size_t gone = 0;
     for (size_t i = 0; i < SWEEP_ROWS; i++) {
         for (size_t row = 0; committed && row < rows_count(deleted[i]); row++, gone++)
@@ -81,25 +91,23 @@ static size_t delete_page(struct db *db, const struct page *page, int64_t fence,
 bool sweep_run(struct db *db, struct sweep *sweep)
 {
     int64_t deadline = monotonic_ms() + sweep->budget_ms - FENCE_GRACE_US / 1000;
-    int64_t cutoff = database_clock_us(db) / 1000 - sweep->older_than_ms;
+    struct db_time time = clock_read(db);
+    int64_t cutoff = clock_passed(&time) - sweep->older_than_ms;
     int64_t from = 0; /* Skips the index entries of rows that are gone but not yet vacuumed. */
     int64_t purged = 0;
     sweep->more = true;
     while (sweep->more && monotonic_ms() < deadline && db_failure(db) <= DB_CONTENDED &&
            !(sweep->interrupted && sweep->interrupted(sweep->context))) {
         db_recover(db);
-        auto_rows due = NULL;
-        db_send(db, &sql_envelope_expired,
-                PARAMS(param_integer(from), param_integer(cutoff), param_integer(SWEEP_ROWS)),
-                &due);
-        int64_t now_us = database_clock_us(db);
-        if (!rows_count(due)) {
-            sweep->more = from != 0;
+        auto_rows due = find_due(db, from, cutoff, &time);
+        sweep->is_paused = due && (time.skew_ms || !db_state(db)->is_original);
+        if (!rows_count(due) || sweep->is_paused) {
+            sweep->more = from != 0 && !sweep->is_paused;
             from = 0;
             continue;
         }
         const struct page page = page_of(due);
-        int64_t fence = await_fences(db, &page, now_us);
+        int64_t fence = await_fences(db, &page, time);
         int64_t started = monotonic_us();
         size_t gone = delete_page(db, &page, fence, &purged);
         from = page.latest_expiry;
@@ -118,9 +126,9 @@ bool sweep_run(struct db *db, struct sweep *sweep)
 
 int64_t sweep_backlog(struct db *db)
 {
-    int64_t now_ms = database_clock_us(db) / 1000;
+    const struct db_time time = clock_read(db);
     /* Token lookups share these workers, and must not wait for a locked table. */
     db_send(db, &sql_guard_transaction, PARAMS(param_integer(LOCK_WAIT_MS)), NULL);
-    auto_rows count = db_run(db, &sql_envelope_backlog, PARAMS(param_integer(now_ms)));
+    auto_rows count = db_run(db, &sql_envelope_backlog, PARAMS(param_integer(clock_passed(&time))));
     return rows_scalar(count);
 }

@@ -11,6 +11,7 @@ struct sweep {
 
     int64_t purged;
     bool more;
+    bool is_paused; /* The clocks differ, or the database was rolled back. */
 };
 
 /* False if the database failed. Sweeps may overlap. */

@@ -8,6 +8,7 @@ char *command_serve(struct settings *settings, const char *argument);
 char *command_dev(struct settings *settings, const char *argument);
 char *command_migrate(struct settings *settings, const char *argument);
 char *command_gc(struct settings *settings, const char *argument);
+char *command_recover(struct settings *settings, const char *argument);
 char *command_reseal(struct settings *settings, const char *argument);
 char *command_openapi(struct settings *settings, const char *argument);
 char *command_keys_init(struct settings *settings, const char *argument);
@@ -35,11 +36,15 @@ struct storage {
 char *storage_open(struct storage *storage, struct settings *settings);
 char *storage_unlock(struct storage *storage, struct settings *settings);
 
+/* Like the first, but fails if there is no installation. */
+char *storage_open_existing(struct storage *storage, struct settings *settings);
+
 /* Makes no installation, but sets `is_missing` if there is none. */
 char *storage_unlock_existing(struct storage *storage, struct settings *settings);
 
-/* Checks that the active key may still seal, and hands the connection back for the server. */
-char *storage_hand_over(struct storage *storage);
+/* Checks that the active key may still seal and that commits are durable, and hands the connection
+ * back for the server. */
+char *storage_hand_over(struct storage *storage, const struct settings *settings);
 char *storage_failure(const struct storage *storage);
 void storage_close(struct storage *storage);
 

@@ -25,7 +25,7 @@ static char *make_data_dir(const struct settings *settings)
     auto_free char *path = endpoint_dev_folder(settings->data_dir);
     for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
         *slash = '\0';
-        if (mkdir(path, 0700) != 0 && errno != EEXIST)
+        if (!file_make_folder(path))
             return NULL;
         *slash = '/';
     }
@@ -166,7 +166,7 @@ static char *serve_from(struct settings settings, const char *data_dir, const ch
         (error = storage_unlock(&storage, &settings)) ||
         (error = ensure_token(&storage, token_path)) ||
         (settings.console && (error = make_link_token(&storage, token_path, &link_token))) ||
-        (error = storage_hand_over(&storage)))
+        (error = storage_hand_over(&storage, &settings)))
         return error;
     struct announcement announcement = {data_dir, token_path, link_token.data, -1};
     error = replica_run(&settings, storage.vault, announce, &announcement);

@@ -35,6 +35,10 @@ static const struct flag settings[] = {
      "How long a result is kept, unless the call says otherwise"},
     {"sweep", GROUP_SERVING, FLAG_SWITCH, AT(sweep), "true", .help =
      "Delete what expired over an hour ago, without waiting for /gc"},
+    {"on-rollback", GROUP_SERVING, FLAG_TEXT, AT(on_rollback), "stop", .help =
+     "When the database has gone back: stop until `semel recover`, or continue"},
+    {"trust-storage", GROUP_SERVING, FLAG_SWITCH, AT(trust_storage), "false", .help =
+     "Serve although PostgreSQL has fsync=off, since its storage survives a power cut"},
     {"max-result-bytes", GROUP_SERVING, FLAG_INTEGER, AT(max_result_bytes), "1048576", 1, 256 << 20,
      "Largest result or checkpoint"},
     {"fingerprint-args", GROUP_SERVING, FLAG_SWITCH, AT(fingerprint_args), "true", 0, 0,

@@ -41,7 +41,7 @@ void service_start(struct service *service, const struct settings *settings, str
     service->replays = replays_new(service->lanes[LANE_CLAIMS]);
     service->sweeper = settings->sweep ? sweeper_start(service->lanes[LANE_BULK]) : NULL;
     service->names = name_cache_new();
-    upkeep_start(&service->upkeep, vault, service->pool);
+    upkeep_start(&service->upkeep, settings, vault, service->pool);
 }
 
 void service_stop(struct service *service)

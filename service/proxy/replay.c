@@ -3,6 +3,7 @@
 #include "claims/calls.h"
 #include "proxy/browser.h"
 #include "proxy/coding.h"
+#include "store/rollback.h"
 
 enum {
     DECODED_LIMIT = 32 << 20
@@ -55,7 +56,10 @@ void replay_refusal(struct proxy_request *request, const struct claim_call *clai
 {
     enum verdict verdict = claim->decision.verdict;
     if (verdict != VERDICT_OUTCOME_UNKNOWN) {
-        http_refuse(&request->http, verdict_problem(verdict), NULL);
+        bool is_stopped =
+            verdict == VERDICT_UNAVAILABLE && rollback_is_found(request->service->pool);
+        http_refuse(&request->http,
+                    is_stopped ? &problem_database_rolled_back : verdict_problem(verdict), NULL);
         return;
     }
     http_refuse(&request->http, &problem_outcome_unknown,

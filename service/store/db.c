@@ -3,6 +3,7 @@
 #include "base/instant.h"
 #include "base/log.h"
 #include "store/pool.h"
+#include "store/rollback.h"
 
 struct db {
     struct pool *pool;
@@ -14,6 +15,12 @@ struct db {
     int64_t slow_ms;         /* 0 for the usual timeout. */
     int64_t logged_at;
     struct fault fault;
+
+    bool is_writing; /* Its transaction came from db_begin. */
+    bool accepts_rollback;
+    struct db_state known; /* From before `state_row` was asked for. */
+    struct rows *state_row;
+    struct db_state state;
 };
 
 struct db *db_new_worker(struct pool *pool)
@@ -52,6 +59,7 @@ void db_free(struct db *db)
     if (!db)
         return;
     db_release(db);
+    rows_free(db->state_row);
     if (db->owns_pool)
         pool_free(db->pool);
     free(db);
@@ -77,12 +85,65 @@ bool db_check_version(struct db *db, bool checks)
     return checked;
 }
 
+void db_accept_rollback(struct db *db)
+{
+    db->accepts_rollback = true;
+}
+
+const struct db_state *db_state(const struct db *db)
+{
+    return &db->state;
+}
+
+bool db_serves(const struct db *db)
+{
+    return !db->owns_pool;
+}
+
+bool db_is_unchecked(struct db *db)
+{
+    return ready(db) && !db->session->is_checked;
+}
+
+static void ask_for_state(struct db *db)
+{
+    db->known = rollback_known(db->pool);
+    session_send(db->session, &sql_schema_version_check, NO_PARAMS, &db->state_row, &db->fault);
+}
+
+static void take_state(struct db *db)
+{
+    auto_rows row = db->state_row;
+    db->state_row = NULL;
+    if (!row)
+        return;
+    db->state = (struct db_state){
+        .installed_us = rows_integer(row, 0, STATE_ROW_INSTALLED_US),
+        .recovered_us = rows_integer(row, 0, STATE_ROW_RECOVERED_US),
+        .swept_fence = rows_integer(row, 0, STATE_ROW_SWEPT_FENCE),
+        .server = rows_integer(row, 0, STATE_ROW_SERVER),
+        .is_original = rows_integer(row, 0, STATE_ROW_IS_ORIGINAL),
+        .has_lost = rows_integer(row, 0, STATE_ROW_HAS_LOST),
+        .is_standby = rows_integer(row, 0, STATE_ROW_IS_STANDBY),
+    };
+    if (db->fault.failure)
+        return;
+    enum rollback_finding finding = rollback_check(db, &db->known, !db->session->is_checked);
+    db->session->is_checked |= finding != ROLLBACK_UNSURE;
+    if (!db_serves(db) || db->accepts_rollback)
+        return;
+    if (finding == ROLLBACK_UNSURE)
+        fault_note(&db->fault, DB_LOST, "a standby answered, or the database has just changed");
+    if (finding == ROLLBACK_FOUND && !db->is_watcher)
+        fault_note(&db->fault, DB_LOST, "the database was rolled back; run `semel recover`");
+}
+
 static void start_transaction(struct db *db)
 {
     if (db->session->pooled)
         session_tune(db->session, &db->fault);
     if (db->checks_version)
-        session_send(db->session, &sql_schema_version_check, NO_PARAMS, NULL, &db->fault);
+        ask_for_state(db);
 }
 
 void db_send(struct db *db, const struct query *query, struct params params, struct rows **out)
@@ -101,7 +162,18 @@ bool db_sync(struct db *db)
         session_sync(db->session,
                      db->slow_ms ? db->slow_ms : pool_settings(db->pool)->database_timeout_ms,
                      &db->fault);
+    take_state(db);
     return !db->fault.failure;
+}
+
+void db_read_state(struct db *db)
+{
+    if (!db_sync(db) || !ready(db))
+        return;
+    if (db->session->pooled)
+        session_tune(db->session, &db->fault);
+    ask_for_state(db);
+    db_sync(db);
 }
 
 struct rows *db_run(struct db *db, const struct query *query, struct params params)
@@ -126,6 +198,8 @@ static void begin(struct db *db, const struct query *query)
 {
     if (!ready(db))
         return;
+    db->is_writing = query == &sql_begin;
+    db->session->has_written = false;
     session_send(db->session, query, NO_PARAMS, NULL, &db->fault);
     start_transaction(db);
 }
@@ -143,10 +217,23 @@ void db_begin_snapshot(struct db *db)
     begin(db, &sql_begin_snapshot);
 }
 
-bool db_commit(struct db *db)
+bool db_commit_upkeep(struct db *db)
 {
     db_send(db, &sql_commit, NO_PARAMS, NULL);
     return db_sync(db);
+}
+
+bool db_commit(struct db *db)
+{
+    auto_rows position = NULL;
+    if (db->is_writing && db_serves(db) && ready(db) && db->session->shows_log)
+        db_send(db, &sql_rollback_commit_position, NO_PARAMS, &position);
+    if (!db_commit_upkeep(db))
+        return false;
+    /* The server does not wait for the disk when it commits a transaction that changed nothing. */
+    if (position && db->session->has_written)
+        rollback_note_commit(db, position);
+    return true;
 }
 
 void db_retune(struct db *db)
@@ -172,7 +259,7 @@ void db_recover(struct db *db)
         db->session->broken |= !db_sync(db);
     }
     db->fault.failure = DB_OK;
-    db->checked = false;
+    db->checked = db->accepts_rollback = false;
     if (db->session && (db->session->broken || !db->is_watcher))
         db_release(db);
 }

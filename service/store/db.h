@@ -23,6 +23,17 @@ enum db_failure {
     DB_DOWN,      /* No connection could be had, or the server did not answer in time. */
 };
 
+/* What each transaction reads first. All zeros while a restore has not yet brought the row. */
+struct db_state {
+    int64_t installed_us;
+    int64_t recovered_us; /* Of the last recovery, or 0. What is numbered since lies above it. */
+    int64_t swept_fence;  /* No row that was swept had a higher one. */
+    int64_t server;       /* It differs for each start of each server. */
+    bool is_original;     /* Neither a copy, nor known to have lost writes. */
+    bool has_lost;
+    bool is_standby;
+};
+
 struct db;
 struct pool;
 
@@ -44,6 +55,20 @@ void db_free(struct db *db);
  * once `migrate` has succeeded. Returns what it was before. */
 bool db_check_version(struct db *db, bool checks);
 
+/* A worker's transactions fail with DB_LOST after a rollback: see rollback.h. This lets them go on
+ * until the next db_recover. */
+void db_accept_rollback(struct db *db);
+
+/* As of the last db_sync. The second reads it afresh. */
+const struct db_state *db_state(const struct db *db);
+void db_read_state(struct db *db);
+
+/* Whether it is a replica's, and not a command's. */
+bool db_serves(const struct db *db);
+
+/* Whether no transaction has yet looked for a rollback on its connection. */
+bool db_is_unchecked(struct db *db);
+
 /* Queues a statement. `out`, if given, is set at the next db_sync and must live until then. */
 void db_send(struct db *db, const struct query *query, struct params params, struct rows **out);
 bool db_sync(struct db *db);
@@ -64,6 +89,9 @@ void db_begin_snapshot(struct db *db);
 
 /* True only if the server confirmed the commit. */
 bool db_commit(struct db *db);
+
+/* The same for what no caller is told of, whose loss is thus no reason to stop. */
+bool db_commit_upkeep(struct db *db);
 
 /* Rolls back whatever is open and forgets the failure. */
 void db_recover(struct db *db);

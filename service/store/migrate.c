@@ -2,6 +2,8 @@
 
 #include "base/encoding.h"
 #include "base/instant.h"
+#include "store/pool.h"
+#include "store/privileges.h"
 #include "store/schema.h"
 #include "store/watch.h"
 
@@ -12,6 +14,7 @@ enum {
     LOCK_PATIENCE_MS = 300000,
     BUILD_TRIES = 5,
     BUILD_POLL_US = 100000,
+    FIRST_WITHOUT_DEFAULT_PRIVILEGES = 11,
 };
 
 struct index {
@@ -48,12 +51,20 @@ static int64_t stored_version(struct db *db)
     return rows_scalar(version);
 }
 
+static void start_installation(struct db *db)
+{
+    auto_rows exists = db_run(db, &sql_schema_exists, NO_PARAMS);
+    if (!rows_scalar(exists))
+        schema_run(db, "CREATE SCHEMA %s", pool_settings(db_pool(db))->schema);
+    db_send(db, &sql_migration_create_table, NO_PARAMS, NULL);
+}
+
 static void apply_pending(struct db *db, void *context)
 {
     struct migration_report *report = context;
     report->found = stored_version(db);
     if (!report->found)
-        db_send(db, &sql_migration_create_table, NO_PARAMS, NULL);
+        start_installation(db);
     for (const struct migration_step *step = migration_steps; step->version; step++) {
         struct index index;
         if (step->version <= report->found)
@@ -65,6 +76,8 @@ static void apply_pending(struct db *db, void *context)
         if (step[1].version != step->version)
             db_send(db, &sql_migration_note, PARAMS(param_integer(step->version)), NULL);
     }
+    privileges_revoke_defaults(db, report->found < FIRST_WITHOUT_DEFAULT_PRIVILEGES);
+    privileges_extend(db);
 }
 
 static enum index_state state_of(struct db *db, const struct index *index)

@@ -1,6 +1,7 @@
 #include "store/pool.h"
 
 #include "base/instant.h"
+#include "store/rollback.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -24,6 +25,7 @@ struct taker {
 struct pool {
     const struct settings *settings;
     size_t size;
+    struct rollback_memory *memory;
     atomic_bool standby_away;
 
     pthread_mutex_t lock;
@@ -40,7 +42,7 @@ struct pool {
 struct pool *pool_new(const struct settings *settings, size_t size)
 {
     struct pool *pool = memory_new(sizeof *pool);
-    *pool = (struct pool){settings, size, .refused_at = -SCARCE_FOR_MS};
+    *pool = (struct pool){settings, size, rollback_memory_new(), .refused_at = -SCARCE_FOR_MS};
     TAILQ_INIT(&pool->takers);
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->changed, NULL);
@@ -54,12 +56,18 @@ void pool_free(struct pool *pool)
         session_close(session);
     }
     free(pool->abandoned);
+    free(pool->memory);
     free(pool);
 }
 
 const struct settings *pool_settings(const struct pool *pool)
 {
     return pool->settings;
+}
+
+struct rollback_memory *pool_memory(const struct pool *pool)
+{
+    return pool->memory;
 }
 
 /* With the lock held. */

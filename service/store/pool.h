@@ -25,3 +25,4 @@ void pool_note_standby_away(struct pool *pool, bool away);
 bool pool_standby_is_away(const struct pool *pool);
 
 const struct settings *pool_settings(const struct pool *pool);
+struct rollback_memory *pool_memory(const struct pool *pool);

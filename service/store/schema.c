@@ -14,9 +14,25 @@ enum {
     PAUSE_US = 400000,
 };
 
+char *schema_list_names(void)
+{
+    struct buffer names = {0};
+    buffer_text(&names, "schema_migration");
+    for (const struct migration_step *step = migration_steps; step->version; step++) {
+        char name[64];
+        const char *text = step->statement.text;
+        if (sscanf(text, "CREATE TABLE %63s", name) == 1 ||
+            sscanf(text, "CREATE INDEX CONCURRENTLY %63s", name) == 1 ||
+            sscanf(text, "CREATE INDEX %63s", name) == 1)
+            buffer_format(&names, ",%s", name);
+    }
+    return names.data;
+}
+
 char *schema_find(struct db *db, struct settings *settings)
 {
-    auto_rows found = db_run(db, &sql_schema_find, NO_PARAMS);
+    auto_free char *names = schema_list_names();
+    auto_rows found = db_run(db, &sql_schema_find, PARAMS(param_text(names)));
     if (!found)
         return memory_format("cannot use the database: %s", db_error(db));
     if (!rows_count(found))

@@ -5,6 +5,9 @@
 
 #define SCHEMA_SCAN_PATIENCE_MS (6 * 3600000L) /* For a statement that reads a whole table. */
 
+/* The tables and indexes that the migrations make, with commas between. The caller frees it. */
+char *schema_list_names(void);
+
 /* Finds the schema that holds Semel's tables, or that is to hold them, and writes it into the
  * settings, which pins it on every connection. Returns NULL, or a message that the caller frees. */
 char *schema_find(struct db *db, struct settings *settings);

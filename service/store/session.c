@@ -159,6 +159,11 @@ static void on_notice(void *session, const PGresult *notice)
         ((struct session *)session)->warned = true;
 }
 
+static bool changed_rows(PGresult *result)
+{
+    return strncmp(PQcmdStatus(result), "SELECT", 6) != 0 && *PQcmdTuples(result) > '0';
+}
+
 static bool collect(struct session *session, struct owed owed, int64_t patience_ms,
                     struct fault *fault)
 {
@@ -174,6 +179,8 @@ static bool collect(struct session *session, struct owed owed, int64_t patience_
     if (succeeded && !owed.is_prepare && owed.query == &sql_commit &&
         strcmp(PQcmdStatus(result), "COMMIT") != 0)
         fault_note(fault, DB_REFUSED, "the transaction was rolled back");
+    if (succeeded && !owed.is_prepare && changed_rows(result))
+        session->has_written = true;
     if (succeeded && owed.out)
         *owed.out = (struct rows *)result;
     else
@@ -258,6 +265,7 @@ static void probe(struct session *session, struct fault *fault)
     session->round_trip_ms = monotonic_ms() - started;
     session->pooled = rows_integer(found, 0, PROBE_ROW_PID) != PQbackendPID(session->pg);
     session->sharded = rows_integer(found, 0, PROBE_ROW_IS_SHARDED);
+    session->shows_log = rows_integer(found, 0, PROBE_ROW_SHOWS_LOG);
     if (rows_integer(found, 0, PROBE_ROW_IS_STANDBY) && was_greeted_as_primary(session))
         fault_note(fault, DB_DOWN,
                    "the pooler takes a standby for the primary; restart each pooler after a "

@@ -20,7 +20,10 @@ struct backend {
 struct session {
     bool pooled;
     bool sharded;
-    bool broken; /* It can only be closed. */
+    bool shows_log;   /* It may ask where its commits lie in the write-ahead log. */
+    bool broken;      /* It can only be closed. */
+    bool is_checked;  /* For a rollback, since it was opened. */
+    bool has_written; /* A statement has changed a row since this was cleared. */
     struct backend backend;
 
     /* The pool's. */

@@ -1,6 +1,11 @@
 #include "vault/upkeep.h"
 
+#include "base/instant.h"
 #include "base/log.h"
+#include "store/clock.h"
+#include "store/durability.h"
+#include "store/recovery.h"
+#include "store/rollback.h"
 #include "store/watch.h"
 
 #include <poll.h>
@@ -8,7 +13,7 @@
 #include <unistd.h>
 
 enum {
-    PAUSE_MS = 250
+    CHECK_PAUSE_MS = 30000
 };
 
 static char *sealing_label(uint32_t key_id)
@@ -26,7 +31,7 @@ bool upkeep_is_sealing_with(struct db *db, uint32_t key_id)
 /* False once the replica is stopping. */
 static bool pause_between(const struct upkeep *upkeep)
 {
-    return poll(&(struct pollfd){upkeep->stop, POLLIN, 0}, 1, PAUSE_MS) <= 0;
+    return poll(&(struct pollfd){upkeep->stop, POLLIN, 0}, 1, UPKEEP_PAUSE_MS) <= 0;
 }
 
 static void *reload_keyring(void *context)
@@ -57,11 +62,35 @@ static void look(struct vault *vault, struct db *db, bool *is_labelled)
     if (labels || *is_labelled)
         db_send(db, &sql_session_label, PARAMS(param_text(label)), NULL);
     watch_backends(db);
-    if (db_failure(db))
+    if (!db_failure(db))
+        *is_labelled = labels;
+}
+
+struct checks {
+    int64_t due_at;
+    bool was_unsafe;
+};
+
+/* Traffic finds a rollback and a wrong clock by itself. An idle replica must say so too. */
+static void check_database(const struct settings *settings, struct db *db, struct checks *checks)
+{
+    if (db_failure(db) == DB_REFUSED) { /* Its role may not look at backends. */
+        db_log_failure(db);
+        db_recover(db);
+    }
+    bool is_due = monotonic_ms() >= checks->due_at || db_is_unchecked(db);
+    if (is_due || rollback_is_found(db_pool(db)))
+        rollback_look(db);
+    if (!strcmp(settings->on_rollback, "continue"))
+        recovery_run_unattended(db);
+    if (!is_due || db_failure(db))
         return;
-    *is_labelled = labels;
-    if (shares)
-        db_release(db);
+    checks->due_at = monotonic_ms() + CHECK_PAUSE_MS;
+    clock_read(db);
+    auto_free char *danger = durability_check(db);
+    if (danger && !checks->was_unsafe)
+        log_event("database_unsafe", danger);
+    checks->was_unsafe = danger != NULL;
 }
 
 static void *watch(void *context)
@@ -69,8 +98,12 @@ static void *watch(void *context)
     const struct upkeep *upkeep = context;
     struct db *db = db_new_watcher(upkeep->pool);
     bool is_labelled = false;
+    struct checks checks = {0};
     do {
         look(upkeep->vault, db, &is_labelled);
+        check_database(upkeep->settings, db, &checks);
+        if (!db_failure(db) && !is_labelled && pool_is_scarce(upkeep->pool))
+            db_release(db);
         db_log_failure(db);
         db_recover(db);
     } while (pause_between(upkeep));
@@ -78,9 +111,10 @@ static void *watch(void *context)
     return NULL;
 }
 
-void upkeep_start(struct upkeep *upkeep, struct vault *vault, struct pool *pool)
+void upkeep_start(struct upkeep *upkeep, const struct settings *settings, struct vault *vault,
+                  struct pool *pool)
 {
-    *upkeep = (struct upkeep){vault, pool, .stop = eventfd(0, EFD_CLOEXEC)};
+    *upkeep = (struct upkeep){settings, vault, pool, .stop = eventfd(0, EFD_CLOEXEC)};
     memory_require(upkeep->stop >= 0 &&
                    !pthread_create(&upkeep->reloader, NULL, reload_keyring, upkeep) &&
                    !pthread_create(&upkeep->watcher, NULL, watch, upkeep));

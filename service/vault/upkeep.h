@@ -1,5 +1,5 @@
 /* What a replica does four times a second: read its keyring again, show the database which key it
- * seals with, and watch the backends. */
+ * seals with, and watch the backends. Less often it checks the database itself. */
 #pragma once
 
 #include "store/db.h"
@@ -7,7 +7,12 @@
 
 #include <pthread.h>
 
+enum {
+    UPKEEP_PAUSE_MS = 250
+};
+
 struct upkeep {
+    const struct settings *settings;
     struct vault *vault;
     struct pool *pool;
     pthread_t reloader; /* Apart, so that a silent database delays no new key. */
@@ -15,7 +20,8 @@ struct upkeep {
     int stop; /* An eventfd. */
 };
 
-void upkeep_start(struct upkeep *upkeep, struct vault *vault, struct pool *pool);
+void upkeep_start(struct upkeep *upkeep, const struct settings *settings, struct vault *vault,
+                  struct pool *pool);
 void upkeep_stop(struct upkeep *upkeep);
 
 /* Whether a replica shows that key as its active one. */

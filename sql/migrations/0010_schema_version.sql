@@ -1,6 +1,6 @@
 -- Each transaction of a replica first reads this view, by the name that its own release gives it.
 -- Every later migration starts by renaming it for its own number, and `schema_version_check` in
--- queries/session.sql follows. That waits for open transactions and shuts older replicas out.
+-- queries/rollback.sql follows. That waits for open transactions and shuts older replicas out.
 CREATE VIEW schema_version_10 AS SELECT 10 AS version;
 
 GRANT SELECT ON schema_version_10 TO PUBLIC;

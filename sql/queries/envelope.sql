@@ -110,7 +110,8 @@ WHERE key = $1::bytea AND fence = $2::bigint AND tenant IS NOT NULL;
 -- In key order, which is the order in which every writer takes its locks.
 SELECT @expired_row
 FROM (SELECT @expired_row FROM envelope
-      WHERE kept_until BETWEEN $1::bigint AND $2::bigint ORDER BY kept_until LIMIT $3::bigint) due
+      WHERE kept_until BETWEEN $1::bigint AND $2::bigint AND fence <= $4::bigint
+      ORDER BY kept_until LIMIT $3::bigint) due
 ORDER BY key;
 
 -- name: envelope_sweep

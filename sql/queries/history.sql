@@ -16,9 +16,12 @@ UPDATE history SET cell = NULL
 WHERE account = $1::bytea AND version BETWEEN $2::bytea AND $3::bytea AND cell IS NOT NULL;
 
 -- name: history_trim
--- All but the first of them.
+-- Of those from $2 to $3, all but the first and the latest $4. Their numbers may have gaps.
 DELETE FROM history
-WHERE account = $1::bytea AND version <= $3::bytea
+WHERE account = $1::bytea
+  AND version <= (SELECT version FROM history
+                  WHERE account = $1::bytea AND version BETWEEN $2::bytea AND $3::bytea
+                  ORDER BY version DESC OFFSET $4::bigint LIMIT 1)
   AND version > (SELECT version FROM history WHERE account = $1::bytea AND version >= $2::bytea
                  ORDER BY version LIMIT 1);
 
@@ -28,13 +31,13 @@ SELECT unnest($1::bytea[]), unnest($2::bytea[]), unnest($3::bigint[])
 ON CONFLICT (account, hash) DO UPDATE SET erased_at = excluded.erased_at;
 
 -- name: erased_identity_find
--- Those of the hashes that were erased in the last so many milliseconds.
+-- Those of the hashes that were erased after that time.
 SELECT @erased_identity_row
-FROM unnest($2::bigint[], $3::bytea[], $4::bytea[], $5::bigint[]) wanted (place, owner, hash, age),
+FROM unnest($2::bigint[], $3::bytea[], $4::bytea[], $5::bigint[]) wanted (place, owner, hash, since),
      LATERAL (SELECT erased_at FROM erased_identity
               WHERE account = coalesce($1::bytea, owner) AND erased_identity.hash = wanted.hash
               LIMIT 1) found
-WHERE erased_at + age > extract(epoch FROM now()) * 1000;
+WHERE erased_at > since;
 
 -- name: erased_identity_oldest
 -- An account that has some from before $1.

@@ -3,6 +3,7 @@
 -- account if there is only one, which lets Citus send the statement whole to one shard.
 
 -- columns: account_row place, last_change, erased, erased_at
+-- columns: snapshot_row last_change, erased, skipped
 -- columns: record_row id, kind, born, change, content_hash, cell
 -- A record row, and who asked for it by which identity:
 -- columns: found_row id, kind, born, change, content_hash, cell, place, hash
@@ -28,7 +29,11 @@ FROM unnest($2::bigint[], $3::bytea[]) wanted (place, owner),
               WHERE account = coalesce($1::bytea, owner) FOR NO KEY UPDATE SKIP LOCKED) locked;
 
 -- name: account_read
-SELECT @account_row FROM (SELECT 0 AS place, * FROM account WHERE account = $1::bytea) found;
+SELECT @snapshot_row FROM account WHERE account = $1::bytea;
+
+-- name: account_skip
+UPDATE account SET skipped = coalesce(skipped, '') || int8send($2::bigint) || int8send($3::bigint)
+WHERE account = $1::bytea;
 
 -- name: account_update
 UPDATE account SET last_change = $2::bigint, erased = $3::bigint WHERE account = $1::bytea;

@@ -2,21 +2,38 @@
 
 -- name: schema_find
 -- The installations on the search path. If there is none, those that this role owns, unless the
--- connection chose its own path. Then the schema in which a new one would be made.
-WITH installed AS (
+-- connection chose its own path. Then the schema in which a new one would be made: the current one,
+-- or one beside it if something there has one of the names $1.
+WITH beside AS (
+    SELECT CASE current_schema() WHEN 'public' THEN 'semel'
+                ELSE left(current_schema(), 14) || '_semel' END::name AS spare),
+taken AS (
+    SELECT relname AS name, relnamespace AS namespace FROM pg_class
+    UNION ALL SELECT typname, typnamespace FROM pg_type),
+obstacle AS (
+    SELECT FROM taken JOIN pg_namespace ON pg_namespace.oid = namespace
+    WHERE nspname = current_schema() AND name = ANY (string_to_array($1::text, ',')::name[])),
+installed AS (
     SELECT nspname, nspname = ANY (current_schemas(false)) AS on_path,
+           nspname = (SELECT spare FROM beside) AS is_beside,
            bool_and(pg_get_userbyid(relowner) = current_user) AS owned
     FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
     WHERE relname IN ('schema_migration', 'envelope', 'secret') AND relkind = 'r'
     GROUP BY nspname HAVING count(*) = 3)
 SELECT @schema_row
 FROM (SELECT quote_ident(nspname) AS name, true AS is_installed FROM installed
-      WHERE on_path OR (owned AND NOT EXISTS (SELECT FROM installed WHERE on_path)
-                        AND (SELECT source NOT IN ('client', 'session') FROM pg_settings
-                             WHERE name = 'search_path'))
+      WHERE on_path OR (NOT EXISTS (SELECT FROM installed WHERE on_path)
+                        AND ((is_beside AND EXISTS (SELECT FROM obstacle))
+                             OR (owned AND (SELECT source NOT IN ('client', 'session')
+                                            FROM pg_settings WHERE name = 'search_path'))))
       UNION ALL
-      SELECT quote_ident(current_schema()), false WHERE current_schema() IS NOT NULL) found
+      SELECT quote_ident(CASE WHEN EXISTS (SELECT FROM obstacle) THEN spare
+                              ELSE current_schema() END), false
+      FROM beside WHERE current_schema() IS NOT NULL) found
 ORDER BY is_installed DESC, name;
+
+-- name: schema_exists
+SELECT current_schema() IS NOT NULL;
 
 -- name: schema_lock
 SELECT pg_advisory_xact_lock(495874876780);
@@ -45,3 +62,31 @@ SELECT CASE WHEN (SELECT indisvalid FROM pg_index WHERE indexrelid = to_regclass
                          WHERE datname = current_database() AND relid = to_regclass($2::text)) THEN 2
             WHEN to_regclass($1::text) IS NOT NULL THEN 1
             ELSE 0 END;
+
+-- name: privileges_to_revoke
+-- Statements, for the tables named in $1: all of them ($2), or those that this transaction has made.
+-- The view of the schema's version is for everyone to read.
+SELECT DISTINCT format('REVOKE %s ON %s FROM %s CASCADE', given.privilege_type, own.oid::regclass,
+                       CASE given.grantee WHEN 0 THEN 'PUBLIC' ELSE given.grantee::regrole::text END)
+FROM pg_class own
+     JOIN pg_namespace ON pg_namespace.oid = relnamespace AND nspname = current_schema()
+     JOIN pg_type ON pg_type.oid = reltype
+     JOIN pg_default_acl ON defaclrole = relowner AND defaclobjtype = 'r'
+                            AND defaclnamespace IN (0, relnamespace),
+     aclexplode(defaclacl) given
+WHERE (relname = ANY (string_to_array($1::text, ',')::name[])
+       OR (relkind = 'v' AND relname ~ '^schema_version_[0-9]+$'))
+  AND ($2::bigint = 1 OR pg_type.xmin = pg_current_xact_id()::xid)
+  AND pg_has_role(relowner, 'USAGE') AND given.grantee <> relowner
+  AND NOT (relkind = 'v' AND given.grantee = 0 AND given.privilege_type = 'SELECT');
+
+-- name: privileges_to_extend
+SELECT format('GRANT SELECT, INSERT, UPDATE, DELETE ON %s TO %s', own.oid::regclass,
+              held.grantee::regrole)
+FROM pg_class own
+     JOIN pg_namespace ON pg_namespace.oid = relnamespace AND nspname = current_schema()
+     JOIN pg_type ON pg_type.oid = reltype,
+     aclexplode((SELECT relacl FROM pg_class WHERE oid = 'envelope'::regclass)) held
+WHERE relname = ANY (string_to_array($1::text, ',')::name[])
+  AND pg_type.xmin = pg_current_xact_id()::xid
+  AND held.privilege_type = 'UPDATE' AND held.grantee NOT IN (0, relowner);

@@ -1,4 +1,5 @@
--- columns: probe_row pid, is_sharded, is_standby, started_us
+-- columns: probe_row pid, is_sharded, is_standby, started_us, shows_log
+-- columns: durability_row fsync, full_page_writes
 -- columns: backend_row pid, started_us, changed_us, awaits_standby, is_stalled
 
 -- name: session_probe
@@ -8,7 +9,17 @@ FROM (SELECT pg_backend_pid() AS pid,
              EXISTS (SELECT FROM pg_extension WHERE extname = 'citus') AS is_sharded,
              pg_is_in_recovery() AS is_standby,
              (SELECT (extract(epoch FROM backend_start) * 1000000)::bigint
-              FROM pg_stat_get_activity(pg_backend_pid())) AS started_us) probe;
+              FROM pg_stat_get_activity(pg_backend_pid())) AS started_us,
+             -- Aurora has no such log. Its standbys share the primary's storage.
+             to_regproc('aurora_version') IS NULL
+             AND has_function_privilege('pg_current_wal_insert_lsn()', 'execute')
+             AND has_function_privilege('pg_last_wal_replay_lsn()', 'execute')
+             AND has_function_privilege('pg_xact_status(xid8)', 'execute') AS shows_log) probe;
+
+-- name: session_durability
+SELECT @durability_row
+FROM (SELECT current_setting('fsync')::boolean AS fsync,
+             current_setting('full_page_writes')::boolean AS full_page_writes) found;
 
 -- name: session_tune
 -- Behind a pooler this lasts one transaction ($2).
@@ -80,10 +91,6 @@ SELECT set_config('application_name', $1::text, false);
 -- name: session_count_labelled
 SELECT count(*) FROM pg_stat_activity
 WHERE application_name = $1::text AND datname = current_database();
-
--- name: schema_version_check
--- It fails once a later migration has renamed the view. Until the transaction ends, none can.
-SELECT FROM schema_version_10;
 
 -- name: begin
 BEGIN ISOLATION LEVEL READ COMMITTED;

@@ -17,7 +17,8 @@ async function withLogin(...statements) {
   const token = await site.token();
   await site.sql(`CREATE ROLE ${login}_group; CREATE ROLE ${login} LOGIN IN ROLE ${login}_group;
     GRANT SELECT, INSERT, UPDATE, DELETE
-    ON secret, token, envelope, account, identity, record, schema_migration TO ${login}_group`);
+    ON secret, token, envelope, account, identity, record, schema_migration, semel_state
+    TO ${login}_group`);
   for (const statement of statements) await site.sql(statement.replaceAll("LOGIN", login));
   return { site, token, url: site.url.replace("semel@", `${login}@`) };
 }
@@ -29,7 +30,7 @@ async function serveThroughLink(t, { site, token, url }) {
   return { link, replica, call: client(replica, token) };
 }
 
-test("under SET ROLE, with grants on the first format's tables, a silent link frees its lock", async (t) => {
+test("under SET ROLE, with grants on the tables, a silent link frees its lock", async (t) => {
   const setup = await withLogin("ALTER ROLE LOGIN SET role = LOGIN_group");
   const { link, call } = await serveThroughLink(t, setup);
   await insist(call, ...medication());

@@ -97,10 +97,11 @@ export class Cluster {
       "--unix_socket_directories=",
       ...settings,
     ];
+    const env = { ...process.env, ...this.env };
     // After a crash it refuses to start until the last old process has gone.
     await until(() => {
       if (!this.server) {
-        this.server = spawn("postgres", args, { ...unprivileged, stdio: "ignore" });
+        this.server = spawn("postgres", args, { ...unprivileged, env, stdio: "ignore" });
         this.exited = once(this.server, "exit").then(() => (this.server = undefined));
       }
       return answers(this.url);

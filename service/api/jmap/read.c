@@ -172,7 +172,7 @@ void jmap_changes(struct call *call, struct ledger *ledger)
     int64_t since = strtoll(json_string_value(given), NULL, 10);
     json_auto_t *understood = jmap_state(since);
     int64_t reached = snapshot_counter(ledger);
-    if (!json_equal(given, understood) || since < snapshot_erased_at(ledger) || since > reached) {
+    if (!json_equal(given, understood) || snapshot_place_change(ledger, since) != CHANGE_KNOWN) {
         outcome_explain(&call->outcome, &problem_cursor_expired,
                         "The account does not know that state.");
         return;

@@ -81,6 +81,7 @@ json_t *errors_refused(json_t *components)
 json_t *errors_fault(json_t *components)
 {
     const char *about = "503 unavailable: the outcome is unknown, so send the request again. "
+                        "503 database_rolled_back: the same, once the operator has recovered. "
                         "500 unseal_failed: stored data would not open.";
     return component_of(components, "responses", "Fault",
                         response_of(components, about, &problem_unavailable));

@@ -4,6 +4,7 @@
 #include "claims/summary.h"
 #include "claims/sweep.h"
 #include "records/write/queue.h"
+#include "store/clock.h"
 
 enum {
     SWEEP_BUDGET_MS = 19000
@@ -20,9 +21,9 @@ void operations_gc(struct call *call, struct db *db)
                           is_interrupted, call};
     audit_event(&call->exchange->audit, "gc");
     if (sweep_run(db, &sweep))
-        outcome_succeed(
-            &call->outcome, 200,
-            json_pack("{sI sb}", "purged", (json_int_t)sweep.purged, "more", sweep.more));
+        outcome_succeed(&call->outcome, 200,
+                        json_pack("{sI sb ss*}", "purged", (json_int_t)sweep.purged, "more",
+                                  sweep.more, "warning", sweep.is_paused ? "clock_skew" : NULL));
 }
 
 void operations_health(struct exchange *exchange)
@@ -34,17 +35,20 @@ void operations_health(struct exchange *exchange)
 
 void operations_ready(struct call *call, struct db *db)
 {
-    auto_rows answer = db_run(db, &sql_clock_us, NO_PARAMS);
-    if (answer && !call_service(call)->draining)
-        outcome_succeed(&call->outcome, 200, json_pack("{ss}", "status", "ready"));
+    const struct db_time time = clock_read(db);
+    if (time.us && !call_service(call)->draining)
+        outcome_succeed(&call->outcome, 200,
+                        json_pack("{ss ss*}", "status", "ready", "warning",
+                                  time.skew_ms ? "clock_skew" : NULL));
     else
         outcome_explain(&call->outcome, &problem_unavailable,
-                        answer ? "This replica is stopping." : "The database does not answer.");
+                        time.us ? "This replica is stopping." : "The database does not answer.");
 }
 
 void operations_metrics(struct call *call, struct db *db)
 {
     struct service *service = call_service(call);
+    db_accept_rollback(db);
     int64_t backlog = sweep_backlog(db);
     metrics_record(METRIC_DATABASE_UP, NULL, NULL, db_failure(db) <= DB_CONTENDED);
     if (!db_failure(db))

@@ -6,16 +6,21 @@ static const struct form gc_form = {{FIELDS(
     {"olderThanMs", &field_integer, .max = SAFE_INTEGER_MAX,
      .about = "Only keys that expired at least this long ago.", .fallback = "0", .example = "0"})}};
 
+#define CLOCK_WARNING               \
+    "warning", &field_any,          \
+        .constant = "'clock_skew'", \
+        .about = "The clocks of the database and this replica differ by over a minute."
+
 static const struct form swept = {
     {FIELDS({"purged", &field_integer, .required = true, .example = "1200"},
-            {"more", &field_boolean, .required = true})}};
+            {"more", &field_boolean, .required = true}, {CLOCK_WARNING})}};
 
 static const struct form alive = {
     {FIELDS({"status", &field_any, .required = true, .constant = "'ok'"},
             {"version", &field_text, .required = true, .example = "'" SEMEL_VERSION "'"})}};
 
 static const struct form ready = {
-    {FIELDS({"status", &field_any, .required = true, .constant = "'ready'"})}};
+    {FIELDS({"status", &field_any, .required = true, .constant = "'ready'"}, {CLOCK_WARNING})}};
 
 /* clang-format off */
 const struct method operations_methods[] = {

@@ -50,10 +50,11 @@ static void read_states(struct call *call, struct ledger *ledger)
 {
     int64_t counter = snapshot_counter(ledger);
     int64_t since = counter;
-    /* After an erasure, or an id that this account never gave, anything may have changed. */
+    /* After an erasure, a rollback or an id that this account never gave, anything may have
+     * changed. */
     bool is_lost = call->id && (!cursor_read_change(bytes_from(call->id), ledger->vault,
                                                     &ledger->account, &since) ||
-                                since > counter || since < snapshot_erased_at(ledger));
+                                snapshot_place_change(ledger, since) != CHANGE_KNOWN);
     json_t *states = json_object();
     for (size_t i = 0; i < KIND_COUNT; i++)
         if (is_wanted(call->args, kinds[i]) && (is_lost || has_changed(ledger, kinds[i], since)))

@@ -6,6 +6,7 @@
 #include "base/instant.h"
 #include "base/json_walk.h"
 #include "call/owner.h"
+#include "store/rollback.h"
 #include "workers/cost.h"
 
 #include <sys/param.h>
@@ -47,7 +48,11 @@ static void take_body(struct request *request, struct bytes data)
 static void finish_screening(struct request *request)
 {
     request->stage = STAGE_SCREENED;
-    if (request->check.problem)
+    /* Before the token's fault: the token may be among what was lost. */
+    if (request->route && !request->route->open && !request->route->survives_outage &&
+        rollback_is_found(request->exchange.service->pool))
+        http_refuse(&request->http, &problem_database_rolled_back, NULL);
+    else if (request->check.problem)
         http_refuse(&request->http, request->check.problem, NULL);
     if (request->http.refusal || !request->route || request->route->body != BODY_STREAM)
         return;

@@ -3,6 +3,7 @@
 #include "access/token.h"
 #include "base/instant.h"
 #include "server/http.h"
+#include "store/rollback.h"
 
 #include <search.h>
 
@@ -18,6 +19,7 @@ struct lookup_result {
     const struct problem *problem;
     int64_t started_at;
     unsigned revocations;
+    int64_t recovered_us; /* A later recovery may have lost the token. */
 };
 
 struct cached_token {
@@ -57,7 +59,8 @@ void token_cache_revoke(struct token_cache *cache, const struct digest *hash)
 
 static bool was_valid(const struct cached_token *token)
 {
-    return !token->known.problem && token->known.revocations == token->revocations;
+    return !token->known.problem && token->known.revocations == token->revocations &&
+           token->known.recovered_us == rollback_last_recovery(token->cache->service->pool);
 }
 
 const struct problem *token_expiry_problem(const struct principal *principal)
@@ -136,7 +139,9 @@ static void look_up(struct job *job, struct db *db)
     };
     struct vault *vault = token->cache->service->vault;
     struct principal principal;
+    db_accept_rollback(db); /* Or no alert could be raised about it. */
     token->found.problem = problems[token_find(db, vault, &token->hash, &principal)];
+    token->found.recovered_us = db_state(db)->recovered_us;
     if (!token->found.problem)
         buffer_add(&token->found.principal, principal_bytes(&principal));
     struct token_cache *cache = token->cache;

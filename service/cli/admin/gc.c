@@ -19,6 +19,10 @@ char *command_gc(struct settings *settings, const char *argument)
         int64_t before = sweep.purged;
         if (!sweep_run(storage.db, &sweep))
             return storage_failure(&storage);
+        if (sweep.is_paused)
+            return memory_format(
+                "nothing is swept while the clocks of this host and the database "
+                "differ by over a minute, or after a rollback until `semel recover`");
         db_recover(storage.db);
         idle = sweep.purged == before ? idle + 1 : 0;
         show_progress("%lld entries deleted", (long long)sweep.purged);

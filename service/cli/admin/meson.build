@@ -2,6 +2,7 @@ core_sources += files(
   'gc.c',
   'keys.c',
   'migrate.c',
+  'recover.c',
   'reseal.c',
   'storage.c',
   'token.c',

@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 
+#include "store/durability.h"
 #include "store/migrate.h"
 #include "store/schema.h"
 #include "vault/retire.h"
@@ -34,23 +35,43 @@ char *storage_unlock(struct storage *storage, struct settings *settings)
     return vault_attach(storage->vault, storage->db);
 }
 
-char *storage_unlock_existing(struct storage *storage, struct settings *settings)
+static char *find_installation(struct storage *storage, struct settings *settings)
 {
     char *error = storage_connect(storage, settings);
     if (error || (error = schema_find(storage->db, settings)))
         return error;
     storage->is_missing = !migrate_has_run(storage->db);
-    return storage->is_missing ? storage_failure(storage) : storage_unlock(storage, settings);
+    return storage_failure(storage);
 }
 
-char *storage_hand_over(struct storage *storage)
+char *storage_open_existing(struct storage *storage, struct settings *settings)
 {
+    char *error = find_installation(storage, settings);
+    if (error)
+        return error;
+    return storage->is_missing ? memory_format("the database holds no installation; check its URL")
+                               : storage_open(storage, settings);
+}
+
+char *storage_unlock_existing(struct storage *storage, struct settings *settings)
+{
+    char *error = find_installation(storage, settings);
+    return error || storage->is_missing ? error : storage_unlock(storage, settings);
+}
+
+char *storage_hand_over(struct storage *storage, const struct settings *settings)
+{
+    if (strcmp(settings->on_rollback, "stop") != 0 &&
+        strcmp(settings->on_rollback, "continue") != 0)
+        return memory_format("--on-rollback must be stop or continue");
     uint32_t active;
     if (vault_active_key(storage->vault, &active) && retire_bars(storage->db, active))
         return memory_format("the keyring's active key %s has been retired; use the current "
                              "keyring, or activate another key",
                              key_id_format(active).text);
-    char *error = storage_failure(storage);
+    char *error = durability_check(storage->db);
+    if (!error)
+        error = storage_failure(storage);
     db_free(storage->db);
     storage->db = NULL;
     return error;

@@ -7,23 +7,29 @@
 #include "cli/run/settle.h"
 #include "cli/run/turn.h"
 
-/* The leases are renewed meanwhile. One that cannot tell changes nothing: `retry`, or whoever
- * resolved the key, has said that the command may run. */
-static bool was_done_before(struct runner *runner)
+/* The leases are renewed meanwhile. */
+static enum check_says ask_if_done_before(struct runner *runner)
 {
-    if (!runner->job->check || runner->attempt == runner->checked_attempt + 1)
-        return false;
+    bool is_settled = runner->attempt == runner->checked_attempt + 1 &&
+                      (runner->checked_attempt || !runner->may_have_run);
+    if (!runner->job->check || is_settled)
+        return CHECK_NOT_DONE;
     struct keeper keeper;
     keeper_start(&keeper, runner);
     enum check_says says = check_ask(runner, runner->attempt - 1, runner->fence);
     free(keeper_stop(&keeper));
-    return says == CHECK_DONE;
+    return says;
 }
 
 static int run_command(struct runner *runner)
 {
-    if (was_done_before(runner))
+    enum check_says says = ask_if_done_before(runner);
+    if (says == CHECK_DONE)
         return settle_as_done(runner);
+    /* Otherwise `retry`, or whoever resolved the key, has said that the command may run. */
+    if (says == CHECK_CANNOT_TELL && runner->holds && runner->attempt == 1 &&
+        !runner->supervisor.ending_signal)
+        return settle_as_unknown(runner);
     if (runner->supervisor.ending_signal || runner->entry.holder.stage == HOLDER_LOST)
         return settle(runner, (struct report){ENDING_TOO_LATE}, NULL);
     if (runner->job->max_run_ms)

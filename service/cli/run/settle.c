@@ -121,6 +121,14 @@ int settle_as_done(struct runner *runner)
         "the check says that an earlier run took effect, so the command was not started");
 }
 
+int settle_as_unknown(struct runner *runner)
+{
+    return lapse(runner, EXIT_NOT_STARTED,
+                 "the command was not started, since it may have run before the database was "
+                 "rolled back",
+                 NULL);
+}
+
 int settle(struct runner *runner, struct report report, const char *renewal_failure)
 {
     struct supervisor *supervisor = &runner->supervisor;

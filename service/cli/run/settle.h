@@ -8,3 +8,6 @@ int settle(struct runner *runner, struct report report, const char *renewal_fail
 
 /* Instead, when the check has found that an earlier attempt took effect. */
 int settle_as_done(struct runner *runner);
+
+/* Or when it cannot tell whether an attempt that the database has forgotten did. */
+int settle_as_unknown(struct runner *runner);

@@ -86,6 +86,7 @@ static enum finding accept_grant(struct runner *runner, struct remote_answer *an
 {
     runner->fence = json_get_integer(answer->data, "fence", 0);
     runner->attempt = json_get_integer(answer->data, "attempt", 1);
+    runner->may_have_run = json_get_flag(answer->data, "mayHaveRun");
     runner->holds = json_text_is(json_object_get(answer->data, "onLapse"), "hold");
     enum finding found = renew_if_due(runner, &runner->lock, answer);
     return found == FOUND_OURS ? renew_if_due(runner, &runner->entry, answer) : found;

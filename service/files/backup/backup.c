@@ -56,7 +56,8 @@ static void add_record(struct ledger *ledger, struct piece *piece, struct line l
 {
     piece->lines[piece->count] = line;
     history_send_read(ledger, line.record, &piece->lines[piece->count++].versions);
-    piece->versions += MIN(line.record->version, HISTORY_LIMIT) - 1;
+    if (line.record->action != ACTION_CREATED)
+        piece->versions += MIN(line.record->version, HISTORY_LIMIT) - 1;
     if (piece->versions >= PIECE_VERSIONS)
         write_piece(ledger, piece, out);
 }

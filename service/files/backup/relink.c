@@ -53,7 +53,9 @@ static void link_one(const struct relinking *relinking, struct ledger *ledger, s
     merge_link(into, record,
                link && is_restored
                    ? json_copy(link)
-                   : json_pack("{sI}", "version", (json_int_t)into->version + !is_restored));
+                   : json_pack("{sI}", "version",
+                               (json_int_t)(is_restored ? into->version
+                                                        : ledger_next_version(ledger, into))));
     if (!is_restored)
         ledger_touch_lightly(ledger, into, ACTION_MERGED);
     record_note_version(into);

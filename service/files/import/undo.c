@@ -11,14 +11,18 @@ enum {
     PAGE_ROWS = 500,
 };
 
+static bool is_untouched(const struct record *record)
+{
+    if (json_has(record->imported, "version"))
+        return record->version == json_get_integer(record->imported, "version", 0);
+    return record->version == 1 || record->action == ACTION_CREATED;
+}
+
 struct undo_point undo_point_of(const struct record *record)
 {
-    return (struct undo_point){json_incref(record->content),
-                               json_incref(record->accepted),
-                               json_incref(record->extras),
-                               record->revision,
-                               record->version,
-                               record->patched};
+    return (struct undo_point){json_incref(record->content), json_incref(record->accepted),
+                               json_incref(record->extras),  record->revision,
+                               is_untouched(record),         record->patched};
 }
 
 void undo_point_free(struct undo_point *point)
@@ -33,17 +37,12 @@ static json_t *steps_of(const struct record *record)
     return json_object_get(record->imported, "steps");
 }
 
-static bool is_untouched_at(const struct record *record, int64_t version)
-{
-    return version == json_get_integer(record->imported, "version", 1);
-}
-
 void undo_add_step(struct record *record, const struct uuid *import,
                    const struct undo_point *before)
 {
     if (!before->content)
         return;
-    bool follows = is_untouched_at(record, before->version);
+    bool follows = before->was_untouched;
     if (!record->imported)
         record->imported = json_object();
     if (!follows || !json_is_array(steps_of(record)))
@@ -95,7 +94,7 @@ static bool take_step_back(struct undoing *undoing, struct record *record)
     size_t last = json_array_size(steps) - 1;
     json_auto_t *step = json_incref(json_array_get(steps, last));
     int64_t version = record->version;
-    if (!is_untouched_at(record, version) ||
+    if (!is_untouched(record) ||
         !json_text_is(json_object_get(step, "import"), uuid_format(&undoing->id).text) ||
         !restore_content(undoing->ledger, record, json_object_get(step, "content")))
         return false;
@@ -148,7 +147,7 @@ static void take_back(struct undoing *undoing, struct record *record)
     bool is_restored = false;
     while (!(is_made && is_as_left) && take_step_back(undoing, record))
         is_restored = true;
-    is_as_left |= !json_array_size(steps_of(record)) && is_untouched_at(record, record->version);
+    is_as_left |= !json_array_size(steps_of(record)) && is_untouched(record);
     if (!is_made || !is_as_left)
         undoing->restored += is_restored;
     else if (record->kind->reference)

@@ -13,7 +13,7 @@ struct undo_point {
     json_t *accepted;
     json_t *extras;
     int64_t revision;
-    int64_t version;
+    bool was_untouched; /* Since it was made, or since an import last changed it. */
     bool patched;
 };
 

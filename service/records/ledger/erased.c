@@ -2,6 +2,7 @@
 
 #include "claims/erasure.h"
 #include "records/ledger/disagreement_index.h"
+#include "store/clock.h"
 
 #include <search.h>
 
@@ -52,15 +53,15 @@ static void count_live(const struct rows *gone, int64_t counts[KIND_COUNT])
 
 void erased_remove_records(struct ledger *ledger, int64_t counts[KIND_COUNT])
 {
-    ledger->erased = ++ledger->counter;
+    ledger->erased = ledger_next_change(ledger);
     names_free(name_cache_take(ledger->name_cache, &ledger->account));
-    auto_rows clock = db_run(ledger->db, &sql_clock_us, NO_PARAMS);
+    const struct db_time time = clock_read(ledger->db);
     struct digest from = {0};
     for (bool more = true; more;) {
         auto_rows gone = ledger_remove_identities(ledger, &from, PIECE_ROWS);
         more = rows_copy(gone, 0, ERASED_ROW_KEY, &from, sizeof from);
         if (more)
-            bar_identities(ledger, gone, rows_scalar(clock) / 1000);
+            bar_identities(ledger, gone, clock_now(&time));
     }
     struct walk walk = {ledger, &sql_record_erase, sizeof(struct uuid)};
     for (struct rows *gone; (gone = erase_piece(&walk)); rows_free(gone))
@@ -85,7 +86,8 @@ static void want_unbound(const void *node, VISIT visit, void *context)
         columns_add(&search->wanted,
                     PARAMS(param_integer((int64_t)search->place),
                            param_bytes(BYTES_OF(search->ledger->account)),
-                           param_bytes(BYTES_OF(binding->hash)), param_integer(ERASURE_MEMORY_MS)));
+                           param_bytes(BYTES_OF(binding->hash)),
+                           param_integer(search->ledger->now - ERASURE_MEMORY_MS)));
 }
 
 void erased_find(struct ledgers ledgers)

@@ -2,6 +2,10 @@
 
 #include <endian.h>
 
+enum {
+    LATEST_ROWS = HISTORY_LIMIT - 2 /* Neither the first version nor the present one. */
+};
+
 /* The column `version`. */
 struct version_key {
     struct uuid record;
@@ -104,18 +108,24 @@ static void send_range(struct ledger *ledger, const struct query *query, const s
             rows);
 }
 
+static void send_trim(struct ledger *ledger, const struct version_key *latest)
+{
+    struct version_key from = key_of(&latest->record, 0);
+    db_send(ledger->db, &sql_history_trim,
+            PARAMS(param_bytes(BYTES_OF(ledger->account)), param_bytes(BYTES_OF(from)),
+                   param_bytes(BYTES_OF(*latest)), param_integer(LATEST_ROWS)),
+            NULL);
+}
+
 void history_send_removals(struct ledger *ledger)
 {
-    enum {
-        LATEST_ROWS = HISTORY_LIMIT - 2 /* Neither the first version nor the present one. */
-    };
     for (size_t i = 0; i < ledger->past.count; i++) {
         const struct past_version *row = ledger->past.items[i];
         int64_t version = (int64_t)be64toh(row->key.big_endian);
         if (row->wipes_earlier)
             send_range(ledger, &sql_history_wipe, &row->key.record, version, NULL);
         if (version - LATEST_ROWS > 1)
-            send_range(ledger, &sql_history_trim, &row->key.record, version - LATEST_ROWS, NULL);
+            send_trim(ledger, &row->key);
     }
     history_drop(ledger);
 }
@@ -133,7 +143,7 @@ void history_drop(struct ledger *ledger)
 
 void history_send_read(struct ledger *ledger, const struct record *record, struct rows **rows)
 {
-    if (record->version > 1)
+    if (record->version > 1 && record->action != ACTION_CREATED)
         send_range(ledger, &sql_history_read, &record->id, record->version - 1, rows);
 }
 

@@ -187,13 +187,14 @@ static struct ledger *finder_of(struct ledgers ledgers, const struct rows *rows,
     return ledger->discarded || ledger->lacks_room ? NULL : ledger;
 }
 
-/* An index holds good if the record that changed last is still there. Otherwise the account has
- * been erased, or the database restored to an earlier state, and the index starts again. */
+/* An index holds good if there has been no erasure and no recovery, and the record that changed
+ * last is still there. Otherwise it starts again. */
 static void check_names(struct ledgers ledgers, const struct rows *named)
 {
     for (size_t row = 0; row < rows_count(named); row++) {
         struct ledger *ledger = finder_of(ledgers, named, row);
         if (ledger && ledger->names->erased == ledger->erased &&
+            ledger->names->floor == ledger->floor &&
             bytes_equal(rows_bytes(named, row, FOUND_ROW_ID), BYTES_OF(ledger->names->changed)))
             ledger->names_are_current = true;
     }
@@ -204,6 +205,7 @@ static void check_names(struct ledgers ledgers, const struct rows *named)
         names_free(ledger->names);
         ledger->names = names_new(&ledger->account);
         ledger->names->erased = ledger->erased;
+        ledger->names->floor = ledger->floor;
     }
 }
 
@@ -334,7 +336,7 @@ void ledger_keep(struct ledger *ledger, struct record *record)
 
 void ledger_add(struct ledger *ledger, struct record *record)
 {
-    record->born = record->change = ++ledger->counter;
+    record->born = record->change = ledger_next_change(ledger);
     record->is_new = true;
     tree_add(&ledger->records, record, uuid_compare);
     ledger_keep(ledger, record);
@@ -391,6 +393,11 @@ static void gather(struct ledger *ledger, struct flush *flush, bool is_alone)
     ledger->dirty.count = ledger->new_bindings.count = 0;
     if (ledger->counter == ledger->stored_counter)
         return;
+    if (ledger->stored_counter < ledger->floor)
+        db_send(ledger->db, &sql_account_skip,
+                PARAMS(account_of(ledger), param_integer(ledger->stored_counter),
+                       param_integer(ledger->floor)),
+                NULL);
     ledger->stored_counter = ledger->counter;
     const struct param counter[] = {account_of(ledger), param_integer(ledger->counter),
                                     param_integer(ledger->erased)};

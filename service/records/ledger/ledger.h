@@ -43,6 +43,10 @@ struct ledger {
 
     struct rows *account_row; /* Instead of those, in a snapshot. */
 
+    /* A history that a rollback has lost may have used any change or version up to this one, so new
+     * ones lie above it. 0 if there has been no recovery. It comes with the account's row. */
+    int64_t floor;
+
     bool discarded; /* Nothing of it is to be committed, or fetched any more. */
     bool committed; /* Set before ledger_close, which may then keep the names that it changed. */
 
@@ -65,6 +69,12 @@ struct ledger {
     bool names_were_changed;
     struct list renamed; /* Records whose change the index has yet to be told. */
 };
+
+/* Raises the account's counter, and returns it. */
+int64_t ledger_next_change(struct ledger *ledger);
+
+/* The version that the record gets with its next change. Mostly that is one more. */
+int64_t ledger_next_version(const struct ledger *ledger, const struct record *record);
 
 /* The ledgers of one transaction. On Citus there is only one. */
 struct ledgers {

@@ -38,6 +38,7 @@ void locks_finish(struct ledgers ledgers, const struct rows *locked)
         ledger->discarded = false;
         ledger->counter = ledger->stored_counter =
             rows_integer(locked, row, ACCOUNT_ROW_LAST_CHANGE);
+        ledger->floor = db_state(ledger->db)->recovered_us;
         ledger->erased = rows_integer(locked, row, ACCOUNT_ROW_ERASED);
         ledger->erased_at = rows_integer(locked, row, ACCOUNT_ROW_ERASED_AT);
     }

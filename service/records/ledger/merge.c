@@ -109,7 +109,8 @@ static void take_local_time(struct record *into, const struct record *other)
 void merge_join(struct ledger *ledger, struct record *into, struct record *other)
 {
     take_local_time(into, other);
-    merge_link(into, other, json_pack("{sI}", "version", (json_int_t)into->version + 1));
+    merge_link(into, other,
+               json_pack("{sI}", "version", (json_int_t)ledger_next_version(ledger, into)));
     ledger_touch_lightly(ledger, into, ACTION_MERGED);
     /* The doses leave first, so that no follower of the feed drops them with their medication. */
     parent_move_children(ledger, other);

@@ -35,6 +35,7 @@ struct name_index {
     int64_t erased;
     int64_t change;
     struct uuid changed;
+    int64_t floor; /* The ledger's. */
 
     /* The ids of tombstones that had no name. Learning one is no change, so these are read again.
      */

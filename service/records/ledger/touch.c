@@ -1,7 +1,25 @@
 /* How a record gets its next version. Whatever changes one ends here, so none escapes its history.
  */
+#include "base/instant.h"
 #include "records/ledger/history.h"
 #include "records/ledger/strength.h"
+
+#include <sys/param.h>
+
+/* For this long after a recovery, a new record may be one that was lost and is sent again. */
+#define RESENDING_MS (30 * DAY_MS)
+
+int64_t ledger_next_change(struct ledger *ledger)
+{
+    return ledger->counter = MAX(ledger->counter, ledger->floor) + 1;
+}
+
+int64_t ledger_next_version(const struct ledger *ledger, const struct record *record)
+{
+    int64_t floor = ledger->floor;
+    bool may_have_lost_versions = record->born < floor || ledger->now < floor / 1000 + RESENDING_MS;
+    return MAX(record->version, may_have_lost_versions ? floor : 0) + 1;
+}
 
 void ledger_sign(struct ledger *ledger, struct record *record, enum action action)
 {
@@ -36,8 +54,12 @@ void ledger_touch_lightly(struct ledger *ledger, struct record *record, enum act
     if (may_have_other_strength(record))
         strength_follow(ledger, record);
     history_note(ledger, record);
-    record->change = ++ledger->counter;
-    record->version++;
+    record->change = ledger_next_change(ledger);
+    int64_t next = ledger_next_version(ledger, record);
+    bool skips = next > record->version + 1;
+    record->version = next;
+    if (skips) /* Or a lost version would lie between the two, and count as having seen the edit. */
+        record->edited = record->version;
     ledger_sign(ledger, record, action);
     /* What was born and deleted since a client last looked is kept from it. But that client may
      * have this record from its first life. */

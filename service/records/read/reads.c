@@ -4,6 +4,7 @@
 #include "records/ledger/history.h"
 #include "records/read/snapshot.h"
 #include "records/write/single.h"
+#include "store/rollback.h"
 
 #include <sys/param.h>
 
@@ -122,20 +123,37 @@ static bool starts_now(const struct call *call)
     return json_text_is(json_object_get(call->args, "since"), "now");
 }
 
+/* False after failing the call. */
+static bool require_known(struct call *call, struct ledger *ledger, int64_t change)
+{
+    enum change_standing standing = snapshot_place_change(ledger, change);
+    if (standing == CHANGE_KNOWN || db_failure(ledger->db))
+        return true;
+    /* Only we can have signed the cursor, so the database has had that change. */
+    if (standing == CHANGE_AHEAD)
+        rollback_report(ledger->db);
+    if (standing == CHANGE_ERASED)
+        outcome_fail(&call->outcome, &problem_cursor_expired);
+    else
+        outcome_explain(&call->outcome, &problem_cursor_expired,
+                        "The database has lost changes that this cursor has seen. Keep local data, "
+                        "start again without a cursor, and send again what is missing.");
+    call->outcome.details =
+        json_pack("{ss}", "reason", standing == CHANGE_ERASED ? "erased" : "rolled_back");
+    return false;
+}
+
 void reads_feed(struct call *call, struct ledger *ledger)
 {
     size_t limit = (size_t)json_get_integer(call->args, "limit", DEFAULT_LIMIT);
     struct bytes cursor = starts_now(call) ? NO_BYTES : json_get_bytes(call->args, "since");
     int64_t reached = starts_now(call) ? snapshot_counter(ledger) : 0;
-    if (cursor.size && (!cursor_read_change(cursor, ledger->vault, &ledger->account, &reached) ||
-                        reached > snapshot_counter(ledger))) {
+    if (cursor.size && !cursor_read_change(cursor, ledger->vault, &ledger->account, &reached)) {
         refuse_cursor(call, "since");
         return;
     }
-    if (cursor.size && reached < snapshot_erased_at(ledger)) {
-        outcome_fail(&call->outcome, &problem_cursor_expired);
+    if (cursor.size && !require_known(call, ledger, reached))
         return;
-    }
     auto_rows rows = browse_changes(ledger, NULL, reached, (int64_t)limit + 1);
     if (!require_room(call, rows, limit))
         return;

@@ -2,20 +2,44 @@
 
 #include "call/call.h"
 
+#include <endian.h>
+
 static int64_t account_column(struct ledger *ledger, int column)
 {
     db_sync(ledger->db);
+    ledger->floor = db_state(ledger->db)->recovered_us;
     return rows_integer(ledger->account_row, 0, column);
 }
 
 int64_t snapshot_counter(struct ledger *ledger)
 {
-    return account_column(ledger, ACCOUNT_ROW_LAST_CHANGE);
+    return account_column(ledger, SNAPSHOT_ROW_LAST_CHANGE);
 }
 
 int64_t snapshot_erased_at(struct ledger *ledger)
 {
-    return account_column(ledger, ACCOUNT_ROW_ERASED);
+    return account_column(ledger, SNAPSHOT_ROW_ERASED);
+}
+
+static bool was_skipped(struct ledger *ledger, int64_t change)
+{
+    struct bytes skipped = rows_bytes(ledger->account_row, 0, SNAPSHOT_ROW_SKIPPED);
+    uint64_t range[2];
+    for (size_t at = 0; at + sizeof range <= skipped.size; at += sizeof range) {
+        memcpy(range, skipped.data + at, sizeof range);
+        if (change > (int64_t)be64toh(range[0]) && change < (int64_t)be64toh(range[1]))
+            return true;
+    }
+    return false;
+}
+
+enum change_standing snapshot_place_change(struct ledger *ledger, int64_t change)
+{
+    if (change < snapshot_erased_at(ledger))
+        return CHANGE_ERASED;
+    if (change <= snapshot_counter(ledger))
+        return was_skipped(ledger, change) ? CHANGE_LOST : CHANGE_KNOWN;
+    return change < ledger->floor ? CHANGE_LOST : CHANGE_AHEAD;
 }
 
 static void read_account(struct call *call, struct db *db)

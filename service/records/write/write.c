@@ -175,11 +175,11 @@ static void create(struct ledger *ledger, struct write *write)
 {
     struct uuid id = write->policy.dry_run ? record_provisional_id() : uuid_new();
     struct record *record = write->record = record_new(write->kind, &id);
-    record->version = record->edited = 1;
     record->created_by = write->policy.token_id ? json_string(write->policy.token_id) : NULL;
     record->created_at = ledger->now;
     record->source = json_string(kind_source(write->kind, write->entry));
     ledger_add(ledger, record);
+    record->version = record->edited = ledger_next_version(ledger, record);
     bind_both(ledger, write);
 }
 

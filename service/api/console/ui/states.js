@@ -22,6 +22,7 @@ export const notice = (tone, title, ...more) =>
 function titleOf(error) {
   if (!(error instanceof Refusal)) return "Something went wrong in the console";
   if (error.status === 0) return "Semel cannot be reached";
+  if (error.code === "database_rolled_back") return "Semel has stopped: writes may have been lost";
   if (error.isUnsettled) return "Semel cannot confirm this now";
   if (!error.code) return "This did not get through to Semel";
   return error.status === 403 ? "This token may not do that" : "Semel refused this";
