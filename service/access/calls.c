@@ -38,6 +38,9 @@ void tokens_create(struct call *call, struct db *db)
     /* It inherits the actor, expiry and methods that the call leaves out, but not the name. */
     struct principal token = call->exchange->principal;
     *token.name = '\0';
+    if (token.stands_in)
+        token.expires_at = 0;
+    token.stands_in = false;
     terms_adopt(&token, call->args);
     token.scopes = token_scopes_of(json_object_get(call->args, "scopes"));
     const char *actor = json_get_text(call->args, "actorId");

@@ -132,6 +132,8 @@ void tokens_show_self(struct call *call)
     const struct principal *caller = &call->exchange->principal;
     json_t *shown = describe(caller);
     json_object_set_new(shown, "tenant", json_string(caller->tenant));
+    if (caller->stands_in)
+        json_object_set_new(shown, "standsIn", json_true());
     outcome_succeed(&call->outcome, 200, shown);
     call_finish(call);
 }

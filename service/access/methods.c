@@ -32,7 +32,12 @@ static const struct form created = {{created_fields}};
 static const struct form listed = {{listed_fields}, .name = "Token"};
 
 static const struct form self = {
-    {listed_fields, FIELDS({"tenant", &field_text, .required = true, .example = "'acme'"})},
+    {listed_fields,
+     FIELDS(
+         {"tenant", &field_text, .required = true, .example = "'acme'"},
+         {"standsIn", &field_any, .constant = "true",
+          .about =
+              "The link of `semel dev`, which makes, lists and revokes tokens that outlive it."})},
     .name = "OwnToken"};
 
 static const struct form page = {

@@ -53,10 +53,12 @@ static bool is_limited(const struct principal *principal)
 static void write_content(struct buffer *content, const struct principal *principal)
 {
     buffer_text(content, principal->actor);
-    if (!*principal->name && !principal_limits_methods(principal))
+    if (!*principal->name && !principal_limits_methods(principal) && !principal->stands_in)
         return;
     json_auto_t *terms = terms_describe(principal);
     json_object_del(terms, "expiresAt");
+    if (principal->stands_in)
+        json_object_set_new(terms, "standsIn", json_true());
     buffer_char(content, '\0');
     json_write(content, terms);
 }
@@ -71,6 +73,7 @@ static bool read_content(struct bytes content, struct principal *principal)
         return true;
     json_auto_t *terms =
         json_read((struct bytes){content.data + start, content.size - start}, NULL, NULL);
+    principal->stands_in = json_get_flag(terms, "standsIn");
     return terms && terms_adopt(principal, terms);
 }
 

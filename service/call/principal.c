@@ -103,8 +103,8 @@ static bool covers_methods(const struct principal *principal, const struct princ
 
 static bool covers_life(const struct principal *principal, const struct principal *other)
 {
-    return !principal->expires_at ||
-           (other->expires_at && other->expires_at <= principal->expires_at);
+    return !principal->expires_at || principal->stands_in ||
+           (other->expires_at && !other->stands_in && other->expires_at <= principal->expires_at);
 }
 
 bool principal_covers(const struct principal *principal, const struct principal *other)

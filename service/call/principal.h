@@ -31,6 +31,10 @@ struct principal {
     int64_t expires_at;              /* 0 for never. */
     char name[TOKEN_NAME_LIMIT + 1]; /* Empty if it has none. */
 
+    /* It expires, but until then acts for a token that never does, and so covers tokens of any
+     * life. Only the link of `semel dev` is one. */
+    bool stands_in;
+
     /* The only claim methods that it may use, each ended by a NUL. With none it may use any. They
      * come last, so that principal_bytes can stop where they do. */
     size_t methods_size;

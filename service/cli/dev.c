@@ -95,6 +95,7 @@ static char *make_link_token(struct storage *storage, const char *path, struct b
     /* A token that will not open only ends the tidying. */
     free(token_list(storage->db, storage->vault, revoke_if_expired_link, storage->db));
     int64_t end = instant_now() + LINK_TOKEN_MS;
+    token.stands_in = !token.expires_at;
     if (!token.expires_at || token.expires_at > end)
         token.expires_at = end;
     snprintf(token.name, sizeof token.name, LINK_TOKEN_NAME);
