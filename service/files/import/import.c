@@ -87,7 +87,7 @@ static void check_something_was_read(struct import *import)
         return;
     if (first) {
         int64_t line = json_get_integer(first, "line", 0);
-        const char *path = json_get_text(first, "path");
+        const char *path = json_get_text(first, json_has(first, "column") ? "column" : "path");
         question_complete(issues_add(import->fatal, "", "no_readable_rows",
                                      "No row can be read as %s. Line %" PRId64 "%s%s: %s",
                                      file->layout->name, line, *path ? ", " : "", path,

@@ -337,6 +337,7 @@ void item_read(const struct file *file, const struct cells *cells, struct item *
     bool is_measurement = cells->sort == SORT_MEASUREMENT || cells->sort == SORT_NO_MEASUREMENT;
     *out = (struct item){cells->layout, cells->line, cells->sort,
                          is_measurement ? &kind_measurement : &kind_intake, json_object()};
+    out->table = file->is_json ? NULL : &file->table;
     if (!item_is_record(out))
         return;
     if (cells->damage) {

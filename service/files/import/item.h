@@ -23,6 +23,8 @@ struct item {
     /* In a file that Semel exported, else NULL: {recordId, medicationId, source, revision}, each
      * optional. */
     json_t *origin;
+
+    const struct table *table; /* NULL in a JSON file. */
 };
 
 void item_read(const struct file *file, const struct cells *cells, struct item *out);
@@ -38,6 +40,9 @@ const char *item_name_field(const struct item *item);
 
 /* The member for one of its times. */
 const char *item_time_field(const struct item *item, size_t time);
+
+/* Adds to each of its issues, as `column`, the header of the cell that the issue is about. */
+void item_name_columns(struct item *item);
 
 /* The time that it is known by: the scheduled one, else the other. NULL if it has none. */
 const struct cell_time *item_key_time(const struct item *item);

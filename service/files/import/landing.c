@@ -81,6 +81,7 @@ static void prepare_item(struct landing *landing, struct item *item, struct writ
     lenient.partial = true;
     batch_check_entry(call, issues_count(&item->issues) ? &lenient : &forms->row, write,
                       &item->issues);
+    item_name_columns(item);
     note_check(landing, item, write);
     if (write->refusal)
         return;

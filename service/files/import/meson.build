@@ -10,6 +10,7 @@ core_sources += files(
   'header.c',
   'import.c',
   'item.c',
+  'item_columns.c',
   'landing.c',
   'layouts.c',
   'mapping.c',
