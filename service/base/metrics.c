@@ -92,6 +92,8 @@ static const struct family {
                                       "Rollbacks that --on-rollback continue has accepted."},
     [METRIC_CLOCK_SKEW] = {"semel_clock_skew_seconds", GAUGE,
                            "How far the database's clock is ahead, or 0 within a minute."},
+    [METRIC_START_TIME] = {"semel_start_time_seconds", GAUGE,
+                           "When this replica started, in Unix time."},
     [METRIC_METHOD_ERRORS] = {"semel_method_errors_total",
                               COUNTER,
                               "Errors of JMAP, MCP and batched calls, which travel in a 200.",

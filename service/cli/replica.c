@@ -1,7 +1,9 @@
 #include "cli/replica.h"
 
 #include "api/rest/handler.h"
+#include "base/instant.h"
 #include "base/log.h"
+#include "base/metrics.h"
 #include "cli/service.h"
 #include "proxy/proxy.h"
 
@@ -103,6 +105,7 @@ static void stop(struct replica *replica)
 char *replica_run(const struct settings *settings, struct vault *vault,
                   void (*on_listening)(const char *url, void *context), void *context)
 {
+    metrics_record(METRIC_START_TIME, NULL, NULL, (double)instant_now() / 1000);
     struct replica replica = {
         .budget = {PTHREAD_MUTEX_INITIALIZER, (size_t)settings->buffer_bytes}};
     replica.api = api_new(&replica.service);
