@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { Cluster } from "../support/cluster.js";
 import { Link } from "../support/link.js";
 import { client, launch } from "../support/semel.js";
-import { nginx } from "./nginx.js";
+import { nginx } from "../support/nginx.js";
 import { fill, interleave, KEYS, open } from "./parts.js";
 import { profiled } from "./profile.js";
 import { bareTables, wrk } from "./tools.js";

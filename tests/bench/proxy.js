@@ -5,7 +5,7 @@ import { truncateSync, writeFileSync } from "node:fs";
 import http from "node:http";
 import { startProxy } from "../support/proxy.js";
 import { run, Site, sleep, unique } from "../support/semel.js";
-import { nginx } from "./nginx.js";
+import { nginx } from "../support/nginx.js";
 import { fill, interleave, KEYS } from "./parts.js";
 import { wrk } from "./tools.js";
 

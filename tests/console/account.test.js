@@ -149,13 +149,13 @@ test("a bound token that only reads sees its account, and nothing that changes i
   const buttons = () => page.getByRole("main").getByRole("button").allTextContents();
   await tab.go("account?actor=bob&day=2026-03-01");
   await tab.sees(NAME);
-  assert.deepEqual(await buttons(), []);
+  assert.deepEqual(await buttons(), ["History", "History"]);
   await tab.link("Review").click();
   await tab.role("group", "Record 2").waitFor();
   assert.deepEqual(await buttons(), []);
   await tab.link("Data").click();
   await tab.role("heading", "Export").waitFor();
-  assert.deepEqual(await buttons(), ["Download export"]);
+  assert.deepEqual(await buttons(), ["Download export of alice"]);
 });
 
 test("a time that is corrected across a change of the clocks stays in the dose's zone", async (t) => {

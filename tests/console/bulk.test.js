@@ -62,8 +62,8 @@ test("of 10,000 unfinished claims, the overview and the list fetch a page", asyn
   const claims = tally(tab, "claims");
   await tab.stopClock();
   await tab.signIn(token);
-  await tab.role("heading", "Over 50 unknown outcomes").waitFor();
-  assert.equal(await claims(), 50);
+  await tab.role("heading", "10,000 unknown outcomes").waitFor();
+  assert.equal(await claims(), 3);
 
   const keys = () => tab.role("table", "Claims").getByRole("link").allTextContents();
   await tab.link("All unknown outcomes").click();
@@ -79,5 +79,5 @@ test("of 10,000 unfinished claims, the overview and the list fetch a page", asyn
   await tab.sees("Sweeps are behind");
   await tab.press("Sweep now");
   await tab.losesSightOf("Sweeps are behind");
-  await tab.sees("Over 50 unknown outcomes");
+  await tab.sees("10,000 unknown outcomes");
 });

@@ -1,7 +1,7 @@
 // The overview, the list of claims, and resolving.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { abandon, expectData, FIRST, HOLD, overRest, SECOND } from "../support/claims.js";
+import { abandon, expectData, FIRST, HOLD, overRest, RETRY, SECOND } from "../support/claims.js";
 import { keyed, startProxy } from "../support/proxy.js";
 import { client, query, Site, times, until } from "../support/semel.js";
 import { hangUp, inTurn, Upstream } from "../support/upstream.js";
@@ -20,7 +20,7 @@ test("the overview shows this tenant's stuck claims, and unstable ids", async (t
   await tab.signIn(token);
   await tab.sees("Nothing needs a person");
   await abandon(op, marked("invoice"), HOLD);
-  for (const key of ["a", "b"]) await abandon(op, key);
+  for (const key of ["a", "b"]) await abandon(op, key, RETRY);
   await call("POST", "/medications", { name: "A", externalId: "undefined" });
   for (const title of ["1 unknown outcome", "2 lapsed claims", "Unstable ids"])
     await tab.role("heading", title).waitFor();
@@ -84,10 +84,10 @@ test("the charts show this replica's calls, replays, refusals and latency", asyn
 });
 
 test("claims are filtered, and looked up by key", async (t) => {
-  const { tab, page, token, op } = await enter(t);
+  const { tab, page, token, op, narrow } = await enter(t);
   const key = marked("order");
   await abandon(op, "held", HOLD);
-  await abandon(op, "lapsed", { method: "mail" });
+  await abandon(op, "lapsed", { method: "mail", ...RETRY });
   await expectData(op("claim", key, { ...FIRST, leaseMs: 36e5, holder: marked("worker") }), 201);
   await expectData(op("heartbeat", key, { ...FIRST, checkpoint: [marked("step")] }), 200);
   await expectData(op("put", "done", { result: { paid: true } }), 201);
@@ -114,6 +114,12 @@ test("claims are filtered, and looked up by key", async (t) => {
   await page.goBack();
   await shows("held");
 
+  await filters.getByLabel("State").selectOption("Stuck or in progress");
+  await filters.getByLabel("Key").fill(key);
+  await page.keyboard.press("Enter");
+  await shows(key);
+
+  await tab.signIn(await narrow(["idempotency"]));
   const lookUp = tab.role("search", "Look up a key");
   for (const [label, value] of Object.entries({ Method: "m", Actor: "alice", Key: key }))
     await lookUp.getByLabel(label).fill(value);
@@ -123,7 +129,7 @@ test("claims are filtered, and looked up by key", async (t) => {
   assert.deepEqual(JSON.parse(await tab.role("group", "Checkpoint").innerText()), [marked("step")]);
   assert.equal(await tab.button("Resolve").count(), 0);
   await tab.go(claimAt("unused"));
-  await tab.sees("Nothing holds this key");
+  await tab.sees("There is no such claim");
 });
 
 test("yes stores the result as typed, once, even if the answer is lost", async (t) => {
@@ -172,7 +178,7 @@ test("yes can omit the result, and no frees the key", async (t) => {
 
 test("a claim that has moved on is shown as it is now, and not changed", async (t) => {
   const { tab, token, op } = await enter(t);
-  await abandon(op, "k");
+  await abandon(op, "k", RETRY);
   await tab.signIn(token);
   await tab.go(claimAt("k"));
   await answer(tab, "No, it did not");
@@ -185,7 +191,7 @@ test("a claim that has moved on is shown as it is now, and not changed", async (
 
 test("a claim that has moved on is told even after its view was left", async (t) => {
   const { tab, token, op } = await enter(t);
-  await abandon(op, "k");
+  await abandon(op, "k", RETRY);
   await tab.signIn(token);
   await tab.go(claimAt("k"));
   await answer(tab, "No, it did not");

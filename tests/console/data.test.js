@@ -56,13 +56,13 @@ test("a file dropped anywhere is asked about, tried, and imported once", async (
   await tab.audit();
 
   await tab.loseAnswer(isPost("/import"));
-  await tab.press("Import 2 records");
+  await tab.press("Import 2 records into alice");
   await tab.sees("It is safe to try again");
   const held = tab.holdRequest(isPost("/import"));
-  await tab.button("Import 2 records").dblclick();
+  await tab.button("Import 2 records into alice").dblclick();
   await tab.role("progressbar", "Progress").waitFor();
   (await held)();
-  await tab.sees(/^Imported$/);
+  await tab.sees("Imported into alice");
   assert.match(await tab.role("list", "Counts").innerText(), /^2\s+New\s+1\s+Skipped$/);
   const times = (await listAll(call, "/intakes")).map(({ takenAt }) => takenAt);
   assert.deepEqual(times, ["2026-03-02T23:00:00.000Z", "2026-02-28T23:00:00.000Z"]);
@@ -85,8 +85,8 @@ test("a unit and an encoding are asked for, and a file that is no table is refus
   await asksPlainly("Unit of weight");
   await tab.field("Unit of weight").selectOption("lb");
   await tab.press("Continue");
-  await tab.press("Import 1 record");
-  await tab.sees(/^Imported$/);
+  await tab.press("Import 1 record into alice");
+  await tab.sees("Imported into alice");
   const [{ value, unit, note }] = await listAll(call, "/measurements");
   assert.deepEqual([value, unit, note], [150, "lb", "après"]);
 });
@@ -105,15 +105,18 @@ test("exports and the backup are downloads, and erasure asks for the actor's nam
   await tab.signIn(token);
   await tab.go(`data?${new URLSearchParams({ actor })}`);
   const whole = await call("GET", "/export?format=csv");
-  assert.deepEqual(await download(tab, "Download export"), ["semel-intakes.csv", whole.text]);
+  assert.deepEqual(await download(tab, `Download export of ${actor}`), [
+    "semel-alice-b-data-planted-amp-b-é-intakes.csv",
+    whole.text,
+  ]);
   await tab.field("What").selectOption("Both, as a FHIR bundle");
   await tab.fill({ "First day": "2026-03-02", "Last day": "2026-03-02" });
-  const { entry } = JSON.parse((await download(tab, "Download export"))[1]);
+  const { entry } = JSON.parse((await download(tab, `Download export of ${actor}`))[1]);
   const taken = entry.flatMap(({ resource }) => resource.effectiveDateTime ?? []);
   assert.deepEqual(taken.map(Date.parse), [Date.parse("2026-03-01T23:30:00Z")]);
-  const [, backup] = await download(tab, "Download backup");
+  const [, backup] = await download(tab, `Download backup of ${actor}`);
 
-  await tab.press("Erase this account…");
+  await tab.press(`Erase the account of ${actor}…`);
   await tab.field("Type the actor's name to confirm").fill("alice");
   await tab.press("Erase for good");
   await tab.sees("That is not this account's actor");
@@ -137,14 +140,14 @@ test("measurements and replacing are offered, and erasing one's own account sign
   await choose(tab, Buffer.from(file(250)));
   await tab.sees("This file adds nothing");
   await tab.text("Let the file replace what is stored").click();
-  await tab.button("Import 1 record").waitFor();
+  await tab.button("Import 1 record into alice").waitFor();
   await tab.text("Import its measurements too").click();
-  await tab.press("Import 2 records");
-  await tab.sees(/^Imported$/);
+  await tab.press("Import 2 records into alice");
+  await tab.sees("Imported into alice");
   assert.equal((await listAll(call, "/intakes"))[0].amount, 250);
   assert.equal((await listAll(call, "/measurements"))[0].value, 70);
 
-  await tab.press("Erase this account…");
+  await tab.press("Erase the account of alice…");
   await tab.field("Type the actor's name to confirm").fill("alice");
   await tab.press("Erase for good");
   await tab.sees("You are signed out");
@@ -154,15 +157,15 @@ test("an import that ends after its view was left says how it ended", async (t) 
   const { tab, page, token, call } = await enter(t);
   await tab.signIn(token);
   for (const [text, count] of [
-    ["“Import 1 record” may not have gone through. Semel cannot be reached.", 0],
-    ["The import is done.", 1],
+    ["“Import 1 record into alice” may not have gone through. Semel cannot be reached.", 0],
+    ["Imported into alice.", 1],
   ]) {
     await tab.go("data?actor=alice");
     await choose(tab, Buffer.from("medication,takenAt\nA,2026-03-01T08:00:00Z\n"));
-    await tab.button("Import 1 record").waitFor();
+    await tab.button("Import 1 record into alice").waitFor();
     if (!count) await page.route("**/import*", (route) => route.abort());
     const held = tab.holdRequest(isPost("/import"));
-    await tab.press("Import 1 record");
+    await tab.press("Import 1 record into alice");
     const release = await held;
     await tab.link("Tokens").click();
     await tab.sees("Yours");

@@ -39,7 +39,7 @@ test("--console=false turns it off, and leaves the API", async (t) => {
   assert.deepEqual(await Promise.all(paths.map(statusOf)), [404, 404, 404, 200]);
 });
 
-test("the link of semel dev signs in with a 12-hour token, and leaves no trace", async (t) => {
+test("the link of semel dev signs in with a 12-hour token, leaves no trace, and makes lasting ones", async (t) => {
   const folder = `${scratch("dev-")}/it's here`;
   const dev = await launch(binary, ["dev", "--data-dir", folder, "--listen", "127.0.0.1:0"]);
   const { tab, page } = await enter(t, { replica: dev });
@@ -67,6 +67,28 @@ test("the link of semel dev signs in with a 12-hour token, and leaves no trace",
   await tab.losesSightOf("Make the first call");
   await page.goBack();
   assert.equal(page.url(), "about:blank");
+
+  await page.goto(link.trim());
+  await tab.link("Tokens").click();
+  await tab.press("New token");
+  await tab.field("Name").fill("Pill button");
+  await page.getByRole("checkbox", { name: "tokens" }).check();
+  await tab.field("Expires").selectOption("Never");
+  await tab.press("Create");
+  const lasting = client(dev, await page.locator(".secret").innerText());
+  const made = await ok(lasting("GET", "/tokens/self"));
+  assert.deepEqual([made.expiresAt, made.standsIn], [null, undefined]);
+  await tab.press("Revoke Pill button");
+  await tab.press("Revoke");
+  await until(async () => (await lasting("GET", "/tokens/self")).status === 401, "the revocation");
+  // What the link makes is an ordinary token, whose own children cannot outlive it.
+  const wide = { scopes: ["tokens"], expiresAt };
+  const brief = client(dev, (await ok(client(dev, secret)("POST", "/tokens", wide))).token);
+  assert.equal(
+    (await brief("POST", "/tokens", { ...wide, expiresAt: "2999-01-01T00:00:00Z" })).status,
+    403,
+  );
+  assert.equal((await brief("POST", "/tokens", { ...wide, standsIn: true })).status, 422);
 });
 
 test("a pasted token lasts through a reload, in this tab only, until signing out", async (t) => {
@@ -181,9 +203,12 @@ test("it says when Semel cannot be reached, also below a gateway's prefix", asyn
   await tab.sees("Semel cannot be reached");
   assert.equal(await tab.text("Nothing needs a person").count(), 0);
   await tab.link("Claims").click();
-  await tab.button("Try again").waitFor();
+  await tab.sees("Who holds which key");
+  await tab.sees("Semel cannot be reached");
   await tab.audit();
+  await tab.link("Tokens").click();
+  await tab.button("Try again").waitFor();
   target = replica.url;
   await tab.press("Try again");
-  await tab.sees("No claim is unfinished");
+  await tab.sees("Yours");
 });

@@ -32,8 +32,8 @@ test("a doubtful column, whose rows, and an unknown table's columns are asked fo
   await tab.press("Continue");
   await tab.sees("Dry run: nothing is written yet");
   assert.match(await tab.fact("Ignored columns"), /Batch/);
-  await tab.press("Import 2 records");
-  await tab.sees(/^Imported$/);
+  await tab.press("Import 2 records into alice");
+  await tab.sees("Imported into alice");
   assert.deepEqual(pick(await listAll(call, "/intakes"), "outcome"), [["skipped"], ["taken"]]);
 
   await choose(tab, lines("Wann;Puls", "2026-03-01T08:00Z;61"));
@@ -42,8 +42,8 @@ test("a doubtful column, whose rows, and an unknown table's columns are asked fo
   await tab.field("Type of Puls").fill("heart_rate");
   await tab.field("Unit of Puls").fill("bpm");
   await tab.press("Use these columns");
-  await tab.press("Import 1 record");
-  await tab.sees(/^Imported$/);
+  await tab.press("Import 1 record into alice");
+  await tab.sees("Imported into alice");
   const measured = await listAll(call, "/measurements");
   assert.deepEqual(pick(measured, "type", "value", "unit"), [["heart_rate", 61, "bpm"]]);
 });

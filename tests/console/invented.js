@@ -1,8 +1,9 @@
 // Invented claims, doses and traffic, for pictures of the console.
-import { FIRST, HOLD } from "../support/claims.js";
+import { FIRST, HOLD, RETRY } from "../support/claims.js";
 import { seeded, times } from "../support/semel.js";
 
 const random = seeded(7);
+const STRENGTHS = { Metformin: "500 mg", "Vitamin D": "1000 IU" };
 const DAYS = 24;
 export const MONTH = "2026-03";
 
@@ -16,8 +17,12 @@ export async function inventClaims(post) {
     post("/idempotency", { op: "claim", method, key, holder, ...FIRST, leaseMs: 1, ...more });
   await claim("charge", "order-20417", "checkout-2", HOLD);
   await claim("payout", "payout-2026-03", "cron-1", HOLD);
-  await claim("send-email", "invoice-8841", "mailer-1");
-  await claim("send-email", "invoice-8857", "mailer-3");
+  await claim("send-email", "invoice-8841", "mailer-1", RETRY);
+  await claim("send-email", "invoice-8857", "mailer-3", RETRY);
+  for (const [i, actorId] of ["bob", "carol", "dave", "erin"].entries())
+    await claim("charge", `order-${20431 + 7 * i}`, "checkout-1", { actorId });
+  const error = "TimeoutError: the provider did not answer in 30 s";
+  await post("/idempotency", { op: "fail", method: "charge", key: "order-20417", ...FIRST, error });
   await claim("report", "nightly-2026-03-24", "cron-2", { leaseMs: 36e5 });
 }
 
@@ -34,7 +39,12 @@ function dose(medication, day, hour, amount, unit) {
 
 export async function inventRecords(post) {
   for (const name of ["Metformin", "Vitamin D"])
-    await post("/medications", { name, externalSource: "phone", externalId: name });
+    await post("/medications", {
+      name,
+      dose: STRENGTHS[name],
+      externalSource: "phone",
+      externalId: name,
+    });
   const doses = times(DAYS, (i) => [
     dose("Metformin", i + 1, 8, 500, "mg"),
     dose("Vitamin D", i + 1, 12, 1, "tablet"),
@@ -53,6 +63,8 @@ export async function inventRecords(post) {
   const entries = [
     ...series("weight", "kg", (i) => Math.round(712 - i * 0.6 + random() * 5) / 10),
     ...series("glucose", "mmol/L", (i) => Math.round(72 - i * 0.4 + random() * 9) / 10),
+    ...series("blood_pressure_systolic", "mmHg", () => Math.round(116 + random() * 12)),
+    ...series("blood_pressure_diastolic", "mmHg", () => Math.round(73 + random() * 8)),
     ...series("heart rate", "bpm", () => Math.round(62 + random() * 9)),
   ];
   await post("/ingest/measurements", { entries });

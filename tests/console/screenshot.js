@@ -5,7 +5,7 @@ import { client, root, Site, until } from "../support/semel.js";
 import { DESK, launchBrowser, PHONE, Tab } from "./browser.js";
 import { HISTORY, inventClaims, inventRecords, inventTraffic, MONTH } from "./invented.js";
 
-const PICTURE = { width: DESK.width, height: 720 };
+const PICTURE = { width: DESK.width, height: 760 };
 const [folder] = process.argv.slice(2);
 const site = Object.assign(await Site.fresh(), { tenant: "demo" });
 const [replica, browser] = await Promise.all([site.serve(), launchBrowser()]);
@@ -22,7 +22,7 @@ async function post(path, body) {
 /** The charts' three minutes pass on the page's clock, a refresh at a time. */
 async function fillCharts() {
   const total = () => tab.role("region", "Calls").locator("small").innerText();
-  for (let moment = 0; moment <= 60; moment++) {
+  for (let moment = 0; moment <= (folder ? 5 : 60); moment++) {
     const before = await total();
     await inventTraffic(call, moment);
     await page.clock.runFor(3000);
@@ -46,7 +46,12 @@ async function shootEveryView() {
   const visit = async (address, text) => (await tab.go(address), tab.sees(text));
   await shoot("overview");
   await visit("claims", "checkout-2");
+  await tab.press("Select all 8 stuck claims");
+  await tab.button("Clear").waitFor();
   await shoot("claims");
+  await tab.press("Resolve 8 selected…");
+  await shoot("resolve-many");
+  await tab.press("Cancel");
   await tab.link("order-20417").click();
   await tab.role("radio", "Yes, it happened").check();
   await shoot("claim");
@@ -54,6 +59,10 @@ async function shootEveryView() {
   await shoot("account");
   await page.getByText("Correct").first().click();
   await shoot("correction");
+  await tab.press("Cancel");
+  await page.getByText("History").first().click();
+  await tab.sees("Its medication");
+  await shoot("history");
   await visit("review?actor=alice", "press-311");
   await shoot("review");
   await visit("data?actor=alice", "Drop a file");

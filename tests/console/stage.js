@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { after, before } from "node:test";
 import { overRest, WITH_CLAIMS } from "../support/claims.js";
-import { client, Site } from "../support/semel.js";
+import { client, Site, unique } from "../support/semel.js";
 import { launchBrowser, Tab } from "./browser.js";
 
 /** Text that would leave an element behind if it were taken for markup, and break an address. */
@@ -49,5 +49,40 @@ export function stage() {
     const post = (path, body) => ok(call("POST", path, body));
     const narrow = async (scopes, more) => (await post("/tokens", { scopes, ...more })).token;
     return { site, replica, token, tab, page: tab.page, call, post, op: overRest(call), narrow };
+  };
+}
+
+/** Like `stage`, with one tenant and one signed-in tab for all of a file's tests. Each gets an actor
+ * and a claim method of its own. `front` may put something before the replicas, and gives its URL. */
+export function sharedStage({ replicas: count = 1, front } = {}) {
+  let browser, replicas, tab, token;
+  before(async () => {
+    const site = Site.shared();
+    const serving = Array.from({ length: count }, () => site.serve());
+    [browser, token, ...replicas] = await Promise.all([
+      launchBrowser(),
+      site.token(WITH_CLAIMS, "--name", "On call"),
+      ...serving,
+    ]);
+    tab = await Tab.open(browser, front ? await front(replicas) : replicas[0].url);
+    await tab.signIn(token);
+  });
+  after(() =>
+    tab
+      .close()
+      .finally(() => Promise.all([browser.close(), ...replicas.map((each) => each.stop())])),
+  );
+
+  return function enter(t) {
+    t.after(async () => {
+      await tab.page.unrouteAll({ behavior: "ignoreErrors" });
+      await tab.page.locator(".toast").evaluateAll((all) => all.forEach((each) => each.remove()));
+    });
+    const [actor, method] = [unique("actor-"), unique("method-")];
+    const call = client(replicas[0], token, actor);
+    const post = (path, body) => ok(call("POST", path, body));
+    const op = (name, key, more) =>
+      overRest(call)(name, key, { ...more, method: more?.method ?? method });
+    return { replicas, token, tab, page: tab.page, actor, method, call, post, op };
   };
 }

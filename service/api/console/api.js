@@ -65,6 +65,7 @@ function urlOf(path, query = {}) {
   const url = new URL(`.${path}`, ROOT);
   for (const [name, value] of Object.entries(query))
     if (value || value === 0) url.searchParams.set(name, String(value));
+  url.search = url.search.replaceAll("+", "%20");
   return url;
 }
 
@@ -102,6 +103,10 @@ async function refusalOf({ status, response }, path) {
   } catch {
     // A gateway's own page.
   }
+  if (status === 413)
+    return new Refusal(status, {
+      error: "A gateway between here and Semel takes nothing so large.",
+    });
   return status && status < 500
     ? new Refusal(status, {
         error: `Something between here and Semel answered ${status} for ${path}.`,

@@ -4,6 +4,7 @@ import { currentAddress, takeLinkToken } from "./address.js";
 import { Refusal, refusedWith } from "./api.js";
 import { forgetSession, openSession, storedToken, storeToken } from "./session.js";
 import { frame, plainFrame } from "./frame.js";
+import { changePlace, returnTo } from "./place.js";
 import { button, fill, focusHeading, h } from "./ui/dom.js";
 import { loading, problem } from "./ui/states.js";
 import { toasts } from "./ui/toasts.js";
@@ -29,6 +30,7 @@ function endVisit() {
 /** @param {Session} current */
 function showView(current) {
   const { view: name, params } = currentAddress();
+  const place = changePlace();
   if (shown?.view === name && shown.absorb(params)) return;
   const signal = endVisit();
   const view = findView(name, current);
@@ -48,6 +50,7 @@ function showView(current) {
   if (page.querySelector("[data-place]:focus")) return;
   scrollTo(0, 0);
   focusHeading();
+  if (place) returnTo(page, place, signal);
 }
 
 function endSession() {

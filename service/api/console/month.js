@@ -6,7 +6,8 @@ import { Names } from "./names.js";
 import { Span } from "./span.js";
 import { addMonths, DAY_MS, doseTime, startOf } from "./time.js";
 
-const WAIT_MS = 25_000;
+/** Short, since only its end shows that Semel still answers. */
+export const WAIT_MS = 5000;
 /** After more than this, as from an import, it is cheaper to fetch the month again. */
 const CHANGES = 200;
 

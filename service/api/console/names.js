@@ -1,9 +1,16 @@
-// The names of an account's medications, each fetched when a dose of it is first shown.
+// The names and strengths of an account's medications, each fetched when a dose of it is first shown.
 /** @import { Api } from "./api.js" */
+/** @import { Dose } from "./types.js" */
 import { refusedWith } from "./api.js";
 
+/** @typedef {{name: string, dose?: string}} Named */
+
+/** With its strength, so that two of one name can be told apart. @param {Named} medication */
+export const labelOf = ({ name, dose }) =>
+  dose && !name.endsWith(` ${dose}`) ? `${name} ${dose}` : name;
+
 export class Names {
-  /** @type {Map<string, Promise<string>>} */
+  /** @type {Map<string, Promise<Named>>} */
   #known = new Map();
 
   /** @param {Api} api */
@@ -11,14 +18,23 @@ export class Names {
     this.api = api;
   }
 
+  /** With the strength that held at the dose's time.
+   * @param {Pick<Dose, "medicationId" | "medicationDose">} dose */
+  async of({ medicationId, medicationDose }) {
+    const { name, dose } = await this.#fetch(medicationId);
+    return labelOf({ name, dose: medicationDose ?? dose });
+  }
+
   /** @param {string} id */
-  of(id) {
+  #fetch(id) {
+    /** @type {Promise<Named>} */
     const name =
       this.#known.get(id) ??
       this.api.get(`/medications/${id}`).then(
-        (medication) => /** @type {string} */ (medication.name),
+        ({ name, dose, earlierDoses }) => ({ name, dose: earlierDoses?.length ? undefined : dose }),
         (error) => {
-          if (refusedWith(error, "deleted")) return "Deleted medication";
+          if (refusedWith(error, "deleted"))
+            return { name: error.details.record?.name ?? "Deleted medication" };
           this.forget(id);
           throw error;
         },

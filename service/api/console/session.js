@@ -27,5 +27,6 @@ export async function openSession(token, onEnd) {
     revoked: () => onEnd(new Refusal(401)),
     deletions: new Deletions(),
     traffic: new Traffic(),
+    round: { filter: {}, passed: new Set() },
   };
 }

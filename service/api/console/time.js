@@ -3,6 +3,8 @@
 
 const MINUTE_MS = 60_000;
 export const DAY_MS = 1440 * MINUTE_MS;
+/** A date that is typed as an earlier one is a slip. */
+export const EARLIEST_DAY = "1970-01-01";
 
 /** @param {Intl.DateTimeFormatOptions} options */
 const formatter = (options) => new Intl.DateTimeFormat("en-GB", options);

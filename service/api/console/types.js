@@ -19,7 +19,7 @@
  * @property {string} method
  * @property {string} actorId
  * @property {string} key
- * @property {"in_progress" | "lapsed" | "outcome_unknown" | "completed" | "absent"} state
+ * @property {"in_progress" | "lapsed" | "outcome_unknown" | "reopened" | "completed" | "absent"} state
  * @property {string} entryId
  * @property {string} [version]
  * @property {string | null} [holder]
@@ -32,6 +32,27 @@
  * @property {string | null} [expiresAt]
  * @property {boolean} [resultOmitted]
  * @property {Resolution} [resolution]
+ * @property {"lapsed" | "failed" | null} [cause]
+ * @property {string | null} [error]
+ * @property {number} [replays]
+ * @property {string | null} [lastReplayAt]
+ * @property {boolean} [reopened]
+ * @property {ClaimEvent[]} [history]
+ * @property {number} [historyOmitted]
+ */
+
+/**
+ * @typedef {{event: string, at: string, attempt: number, holder?: string, error?: string,
+ *   traceId?: string} & Partial<Resolution>} ClaimEvent
+ */
+
+/** @typedef {"in_progress" | "lapsed" | "outcome_unknown" | "reopened"} Unfinished */
+/** @typedef {{count: number, oldestAgeMs: number | null}} Tally */
+/**
+ * @typedef {object} Summary
+ * @property {Record<Unfinished, Tally>} states
+ * @property {(Tally & {state: Unfinished, method: string})[]} groups
+ * @property {boolean} hasMore
  */
 
 /**
@@ -66,6 +87,7 @@
  * @property {number} [amount]
  * @property {string} [unit]
  * @property {string} [doseTaken]
+ * @property {string} [medicationDose]
  */
 
 /** @typedef {Stored & DoseContent} Dose */
@@ -73,16 +95,18 @@
 /** @typedef {Stored & {type: string, value: number, unit: string, measuredAt: string}} Measurement */
 /** @typedef {"medication" | "intake" | "measurement"} Kind */
 /** @typedef {{kind: Kind, id: string, deleted: boolean, record: any}} Change */
-/** @typedef {{path: string, code: string, message: string, line?: number, choices?: string[]}} Issue */
+/** @typedef {{path: string, code: string, message: string, line?: number, column?: string, choices?: string[]}} Issue */
 
 /**
  * @typedef {object} Session What lasts from signing in to signing out.
  * @property {Api} api
- * @property {Token & {tenant: string}} self
+ * @property {Token & {tenant: string, standsIn?: boolean}} self
  * @property {(...scopes: string[]) => boolean} can Whether the token has any of them.
  * @property {() => void} revoked Signs out at once, which another replica might not make it do.
  * @property {Deletions} deletions
  * @property {Traffic} traffic
+ * @property {{filter: Record<string, string>, passed: Set<string>}} round The list of claims as it was
+ *   last shown, and the entries that "Next stuck claim" has passed since.
  */
 
 /**

@@ -8,10 +8,15 @@ import { h, svg } from "./dom.js";
 export const rounded = (value) =>
   value.toLocaleString("en", { maximumSignificantDigits: Math.abs(value) < 1 ? 2 : 3 });
 
+/** As a share of the values, so that a change too small to matter does not fill the chart. */
+const LEAST_SPAN = 0.02;
+
 /** Round bounds around the values, with a round number midway. @param {number[]} values */
 function boundsOf(values) {
-  const least = values.reduce((a, b) => Math.min(a, b));
-  const most = values.reduce((a, b) => Math.max(a, b));
+  const lowest = values.reduce((a, b) => Math.min(a, b));
+  const highest = values.reduce((a, b) => Math.max(a, b));
+  const margin = Math.max(0, Math.abs(highest) * LEAST_SPAN - (highest - lowest)) / 2;
+  const [least, most] = [lowest - margin, highest + margin];
   const unit = 10 ** Math.floor(Math.log10((most - least) / 2 || Math.abs(most) / 20 || 1));
   for (const step of [1, 2, 3, 4, 5, 10, 20].map((factor) => factor * unit)) {
     const low = Math.floor(least / step) * step;

@@ -1,9 +1,10 @@
 // Forms and buttons that do their work once, however often they are pressed or retried.
 /** @import { Attributes, Child } from "./dom.js" */
 import { newKey, Refusal, refusedWith } from "../api.js";
+import { fieldName } from "../wording.js";
 import { button, fill, h } from "./dom.js";
 import { explain, notice, problem } from "./states.js";
-import { toast } from "./toasts.js";
+import { toast, toasts } from "./toasts.js";
 
 let ids = 0;
 
@@ -53,7 +54,7 @@ function blame(area, path) {
   const control = area.querySelector(`[name="${CSS.escape(path.split(".")[0])}"]`);
   control?.setAttribute("aria-invalid", "true");
   const label = control?.closest(".field, fieldset")?.querySelector("label[for], legend");
-  return label?.textContent ?? path;
+  return label?.textContent ?? fieldName(path);
 }
 
 /** Returns a function that runs some work, unless the last is still running, and shows its failure.
@@ -127,27 +128,65 @@ export function form({ fields, submit, work, tone = "primary", beside, layout = 
   return element;
 }
 
-/** A form in a dialog, which closes when the work is done or the visit ends.
- * @param {AbortSignal} signal @param {Child} title @param {Parameters<typeof form>[0]} parts */
-export function ask(signal, title, parts) {
-  if (signal.aborted || document.querySelector("dialog")) return;
+/** Shows a dialog until it is closed or the visit ends. Returns the function that closes it.
+ * @param {AbortSignal} signal @param {Child} title @param {Child} content @param {() => void} [onClosed] */
+function showDialog(signal, title, content, onClosed) {
   function close() {
+    if (!dialog.isConnected) return;
+    document.body.append(toasts);
     dialog.close();
     dialog.remove();
+    onClosed?.();
   }
-  const work = async (/** @type {string} */ key) => (await parts.work(key), close());
-  const cancel = button("Cancel", close);
   const dialog = h(
     "dialog",
     { "aria-labelledby": "dialog-title", onclose: close },
     h("h2", { id: "dialog-title" }, title),
-    form({ ...parts, work, beside: cancel }),
+    content,
   );
-  // Otherwise a second press of Enter would confirm what the first has only asked about.
-  cancel.autofocus = !dialog.querySelector("input, select, textarea");
   signal.addEventListener("abort", close);
   document.body.append(dialog);
   dialog.showModal();
+  // All outside a modal dialog is inert, and an Undo must stay within reach while its time runs.
+  dialog.append(toasts);
+  return close;
+}
+
+/** @param {AbortSignal} signal */
+const mayShowDialog = (signal) => !signal.aborted && !document.querySelector("dialog");
+
+/** A dialog that only shows something. @param {AbortSignal} signal @param {Child} title @param {Child} content */
+export function inform(signal, title, content) {
+  if (!mayShowDialog(signal)) return;
+  const actions = h(
+    "div",
+    { class: "actions" },
+    button("Close", () => close()),
+  );
+  const close = showDialog(signal, title, h("div", { class: "stack" }, content, actions));
+}
+
+/** A form in a dialog, which closes when the work is done or the visit ends. Closing it recalls
+ * nothing that was sent, so work that succeeds afterwards is told of, unless `onClosed` sees to that.
+ * @param {AbortSignal} signal @param {Child} title
+ * @param {Parameters<typeof form>[0] & {onClosed?: () => void}} parts */
+export function ask(signal, title, parts) {
+  if (!mayShowDialog(signal)) return;
+  let isCancelled = false;
+  async function work(/** @type {string} */ key) {
+    await parts.work(key);
+    if (isCancelled && !parts.onClosed)
+      toast().keep(`“${parts.submit}” was sent before you cancelled, and went through.`);
+    close();
+  }
+  const cancel = button("Cancel", () => close());
+  const element = form({ ...parts, work, beside: cancel });
+  // Otherwise a second press of Enter would confirm what the first has only asked about.
+  cancel.autofocus = !element.querySelector("input, select, textarea");
+  const close = showDialog(signal, title, element, () => {
+    isCancelled = !signal.aborted;
+    parts.onClosed?.();
+  });
 }
 
 /** A button with its own guard, which shows a failure beside itself.

@@ -36,6 +36,9 @@ export const when = (instant) => [
   h("span", { class: "muted" }, ` · ${fromNow(instant)}`),
 ];
 
+/** @param {Child} text */
+export const muted = (text) => h("span", { class: "muted" }, text);
+
 /** A list of names and values, without those that have none. @param {Record<string, Child>} rows */
 export const facts = (rows) =>
   h(

@@ -1,6 +1,8 @@
 // Loading, empty, refused and unreachable, said in the same way everywhere.
 /** @import { Child } from "./dom.js" */
 import { Refusal, refusedWith } from "../api.js";
+import { Overdue } from "../repeat.js";
+import { fieldName, plainly } from "../wording.js";
 import { button, fill, h } from "./dom.js";
 
 export const loading = () => h("p", { class: "loading", role: "status" }, "Loading…");
@@ -24,6 +26,7 @@ function titleOf(error) {
   if (error.status === 0) return "Semel cannot be reached";
   if (error.code === "database_rolled_back") return "Semel has stopped: writes may have been lost";
   if (error.isUnsettled) return "Semel cannot confirm this now";
+  if (error.status === 413) return "This is too large";
   if (!error.code) return "This did not get through to Semel";
   return error.status === 403 ? "This token may not do that" : "Semel refused this";
 }
@@ -31,16 +34,19 @@ function titleOf(error) {
 /** One sentence. @param {unknown} error */
 export function explain(error) {
   if (error instanceof Refusal && error.status === 0) return `${titleOf(error)}.`;
+  if (error instanceof Refusal) return plainly(error.message);
   return error instanceof Error ? error.message : String(error);
 }
 
 /** @param {unknown} error @param {() => unknown} [retry]
  * @param {(path: string) => string} [nameOf] What people call the field with that path. */
-export function problem(error, retry, nameOf = (path) => path) {
+export function problem(error, retry, nameOf = fieldName) {
+  if (error instanceof Overdue)
+    return notice("warn", "Semel is not answering", "What is shown may be out of date.");
   const refusal = error instanceof Refusal ? error : undefined;
   if (!refusal) console.error(error);
   const issues = (refusal?.issues ?? []).map(({ path, message }) =>
-    h("li", {}, path && `${nameOf(path)}: `, message),
+    h("li", {}, path && `${nameOf(path)}: `, plainly(message)),
   );
   const cause = refusal?.status === 0 ? "Check that it is running, and your connection." : "";
   return notice(

@@ -12,13 +12,15 @@ export const toasts = h("aside", {
 
 export function toast() {
   const element = h("div", { class: "toast" });
-  toasts.append(element);
   const close = () => {
     if (element.contains(document.activeElement)) focusHeading();
     element.remove();
   };
   /** @param {Child} text @param {...Child} buttons */
-  const show = (text, ...buttons) => fill(element, h("span", {}, text), buttons);
+  const show = (text, ...buttons) => {
+    if (!element.isConnected) toasts.append(element);
+    fill(element, h("span", {}, text), buttons);
+  };
   /** Shows it for a few seconds. @param {Child} text */
   const flash = (text) => (show(text), setTimeout(close, FLASH_MS));
   /** Shows it until it is closed. @param {Child} text @param {...Child} buttons */

@@ -2,8 +2,8 @@
 /** @import { Span } from "../span.js" */
 /** @import { Context } from "../types.js" */
 import { addressWith } from "../address.js";
-import { Month } from "../month.js";
-import { repeat } from "../repeat.js";
+import { Month, WAIT_MS } from "../month.js";
+import { Overdue, repeat } from "../repeat.js";
 import { addMonths, isDay, monthName, today } from "../time.js";
 import { fill, h, refresh } from "../ui/dom.js";
 import { action } from "../ui/forms.js";
@@ -75,8 +75,7 @@ export function accountView(context) {
   let month;
   const trouble = h("div", { class: "errors" });
   const grid = h("div", { class: "stack" }, loading());
-  const remark = h("p", { class: "muted errors" });
-  const chartsRemark = h("p", { class: "muted errors" });
+  const [remark, chartsRemark] = [0, 1].map(() => h("p", { class: "muted errors" }));
   const charts = h("div", { class: "stack" });
   const doses = dayPanel(context, draw);
 
@@ -118,12 +117,14 @@ export function accountView(context) {
     return true;
   });
   deletions.addEventListener("change", draw, { signal });
-  repeat(signal, step, (error) => {
+  function report(/** @type {unknown} */ error) {
     refresh(trouble, error !== undefined && problem(error));
-    if (error && !month) fill(grid);
+    if (!error || error instanceof Overdue) return;
     // A feed that works again would say so only with its next change.
-    if (error && month) month.isOutdated = true;
-  });
+    if (month) month.isOutdated = true;
+    else fill(grid);
+  }
+  repeat(signal, step, report, WAIT_MS);
   return [
     accountHeading(context, "Account", "Doses and measurements, each in its own local time."),
     trouble,

@@ -1,7 +1,7 @@
 // Says whose account a view shows, and lets a token that is not bound choose.
 /** @import { Context } from "../types.js" */
 import { addressOf, currentAddress, go } from "../address.js";
-import { h } from "../ui/dom.js";
+import { fill, h } from "../ui/dom.js";
 import { field, form, input } from "../ui/forms.js";
 import { heading } from "../ui/parts.js";
 
@@ -9,7 +9,23 @@ import { heading } from "../ui/parts.js";
 function actorForm(present, tone) {
   const actor = input("actor", { value: present, required: true });
   const work = () => go(addressOf(currentAddress().view, { actor: actor.value.trim() }));
-  return form({ fields: field("Actor", actor), submit: "Open", work, tone, layout: "row" });
+  const hint = h("small", { class: "errors", role: "status" });
+  const element = form({
+    fields: [field("Actor", actor), hint],
+    submit: "Open",
+    work,
+    tone,
+    layout: "row",
+  });
+  // The style sheet hides the rest of the view meanwhile, which would act on the account before.
+  actor.addEventListener("input", () => {
+    const isOther = element.classList.toggle(
+      "unopened",
+      present !== "" && actor.value.trim() !== present,
+    );
+    fill(hint, isOther && "Press Open to go to this account.");
+  });
+  return element;
 }
 
 /** @param {string} title */

@@ -1,7 +1,7 @@
 // The overview's list of what needs a person.
 /** @import { Api } from "../api.js" */
 /** @import { Scrape } from "../traffic.js" */
-/** @import { Claim, Context } from "../types.js" */
+/** @import { Claim, Context, Summary, Unfinished } from "../types.js" */
 /** @import { Child } from "../ui/dom.js" */
 import { addressOf } from "../address.js";
 import { h } from "../ui/dom.js";
@@ -11,11 +11,10 @@ import { notice } from "../ui/states.js";
 import { claimLink } from "./claim-parts.js";
 
 const SHOWN = 3;
-/** Beyond a page the count is "over 50": the API has no totals for a tenant. */
-const COUNTED = 50;
 /** Fewer than this are the ordinary remains between two sweeps. */
 const SWEEP_BACKLOG = 10_000;
 
+/** @type {{state: Unfinished, tone: string, noun: string, about: string}[]} */
 const STUCK = [
   {
     state: "outcome_unknown",
@@ -27,19 +26,31 @@ const STUCK = [
     state: "lapsed",
     tone: "warn",
     noun: "lapsed claim",
-    about: "The holder went silent. The next retry takes over, if one comes.",
+    about: "The holder went silent or failed. The next retry takes over, if one comes.",
+  },
+  {
+    state: "reopened",
+    tone: "info",
+    noun: "reopened claim",
+    about: "Resolved as not done. The work is still owed: have its message delivered again.",
   },
 ];
 
 /** @param {Api} api */
-export const findStuck = (api) =>
-  Promise.all(
+export async function findStuck(api) {
+  /** @type {Summary} */
+  const { states, groups } = await api.get("/claims/summary");
+  return Promise.all(
     STUCK.map(async (sort) => {
-      /** @type {{claims: Claim[], cursor: string | null}} */
-      const page = await api.get("/claims", { state: sort.state, limit: COUNTED });
-      return { ...sort, ...page };
+      const { state } = sort;
+      const { count } = states[state];
+      /** @type {Claim[]} */
+      const claims = count ? (await api.get("/claims", { state, limit: SHOWN })).claims : [];
+      const methods = groups.filter((group) => group.state === state);
+      return { ...sort, count, claims, methods: methods.sort((a, b) => b.count - a.count) };
     }),
   );
+}
 
 /** @typedef {Awaited<ReturnType<typeof findStuck>>} Stuck */
 
@@ -58,19 +69,26 @@ const line = (what, detail, end) =>
   h("li", {}, what, h("bdi", { class: "muted" }, detail), h("span", { class: "muted" }, end));
 
 /** @param {Stuck[number]} stuck */
-function stuckItem({ state, tone, noun, about, claims, cursor }) {
-  const oldest = claims
+function stuckItem({ state, tone, noun, about, count, claims, methods }) {
+  const oldest = claims.map((claim) =>
+    line(
+      claimLink(claim),
+      [h("bdi", {}, claim.method), " · ", h("bdi", {}, claim.actorId)],
+      claim.claimedAt && ago(claim.claimedAt),
+    ),
+  );
+  /** @param {Child} label @param {string} [method] */
+  const link = (label, method = "") =>
+    h("a", { href: addressOf("claims", { state, method }), "data-place": state + method }, label);
+  const largest = methods
     .slice(0, SHOWN)
-    .map((claim) =>
-      line(claimLink(claim), claim.method, claim.leaseExpiresAt && ago(claim.leaseExpiresAt)),
-    );
+    .map((each) => link([`${number(each.count)} of `, h("bdi", {}, each.method)], each.method));
   return item(
     tone,
-    `${cursor ? "Over " : ""}${counted(claims.length, noun)}`,
+    counted(count, noun),
     about,
     h("ul", {}, oldest),
-    claims.length > SHOWN &&
-      h("a", { href: addressOf("claims", { state }), "data-place": state }, `All ${noun}s`),
+    count > 1 && h("p", { class: "links" }, link(`All ${noun}s`), methods.length > 1 && largest),
   );
 }
 
@@ -83,7 +101,7 @@ function sweepItem({ api, can }, scrape) {
       "warn",
       "Sweeps are behind",
       `At least ${number(backlog)} expired entries, of all tenants, wait to be deleted. ` +
-        "Check the job that calls POST /gc.",
+        "Check the replicas' own sweep, or the job that sweeps in its place.",
       can("gc") && action("Sweep now", () => api.call("POST", "/gc"), { "data-place": "sweep" }),
     )
   );
@@ -130,7 +148,7 @@ export function attention(context, stuck, scrape) {
   const items = [
     scrape?.sum("database_up") === 0 &&
       item("bad", "The database does not answer", "This replica refuses every write meanwhile."),
-    ...(stuck ?? []).filter(({ claims }) => claims.length).map(stuckItem),
+    ...(stuck ?? []).filter(({ count }) => count).map(stuckItem),
     scrape && sweepItem(context, scrape),
     scrape && unstableItem(scrape),
   ].filter(Boolean);

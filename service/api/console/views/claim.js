@@ -1,30 +1,37 @@
-// One claim: who holds it, how far it got, and what it left.
+// One claim: who holds it, how far it got, and what it left. It follows the claim while it is open.
 /** @import { Claim, Context, Resolution } from "../types.js" */
-/** @import { Child } from "../ui/dom.js" */
 import { addressOf } from "../address.js";
 import { memberText } from "../json-text.js";
-import { button, fill, h } from "../ui/dom.js";
-import { card, facts, heading, listing, when } from "../ui/parts.js";
-import { loaded } from "../ui/states.js";
-import { toast } from "../ui/toasts.js";
-import { stateBadge, STATES } from "./claim-parts.js";
+import { button, fill, h, refresh } from "../ui/dom.js";
+import { live } from "../ui/live.js";
+import { card, facts, heading, listing, muted, number, when } from "../ui/parts.js";
+import { isMiss, isStuck, stateBadge, wordsFor } from "./claim-parts.js";
+import { noSuchClaim } from "./near-matches.js";
+import { nextClaimButton } from "./next-claim.js";
 import { resolveCard } from "./resolve.js";
+import { timelineCard } from "./timeline.js";
 
+const REFRESH_MS = 2000;
+const CAUSES = { lapsed: "The holder went silent", failed: "The holder reported a failure" };
 const ON_LAPSE = { hold: "Hold it for a person", retry: "Let the next claim take over" };
 
 /** @param {Claim} claim */
 function claimFacts(claim) {
   const { state, version, claimedAt, leaseExpiresAt, firstAt, expiresAt, onLapse } = claim;
   return facts({
-    State: [stateBadge(claim), h("p", { class: "muted" }, STATES[state].about)],
+    State: [stateBadge(claim), h("p", { class: "muted" }, wordsFor(claim).about)],
+    Cause: claim.cause && CAUSES[claim.cause],
+    Error: claim.error,
     Method: claim.method,
     Actor: claim.actorId,
-    Holder: version && (claim.holder ?? h("span", { class: "muted" }, "Not named")),
+    Holder: version && (claim.holder ?? muted("Not named")),
     Attempt: claim.attempt,
     Claimed: claimedAt && when(claimedAt),
     [state === "in_progress" ? "Lease ends" : "Lease ended"]:
       leaseExpiresAt && when(leaseExpiresAt),
     Completed: firstAt && when(firstAt),
+    Replays: state === "completed" && number(claim.replays ?? 0),
+    "Last replay": claim.lastReplayAt && when(claim.lastReplayAt),
     Expires: version && (expiresAt ? when(expiresAt) : "Not while it is unfinished"),
     "On a lapse": onLapse && ON_LAPSE[onLapse],
     Fence: claim.fence && h("code", {}, claim.fence),
@@ -59,42 +66,52 @@ function payloads(claim, answer) {
 
 /** @param {Context} context */
 export function claimView(context) {
-  const { api, params, signal } = context;
-  const [method, actorId, key] = ["method", "actorId", "key"].map((name) => params.get(name));
-  const body = { op: "inspect", method, actorId, key };
-  // Apart from the claim, so that it is told even if the claim cannot be fetched again.
-  const news = h("div", { class: "errors" });
-  let lookAgain = async () => {};
-  /** @param {Child} [outcome] */
-  async function tell(outcome) {
-    if (signal.aborted) return toast().keep(outcome);
-    scrollTo(0, 0);
-    fill(news, outcome);
-    await lookAgain();
-  }
-  /** @param {() => Promise<void>} reload */
-  async function show(reload) {
-    lookAgain = reload;
+  const { api, params, round, signal } = context;
+  const [method, actorId, key] = ["method", "actorId", "key"].map((name) => params.get(name) ?? "");
+  const name = { method, actorId, key };
+  const missing = h("div", { class: "stack" });
+  const [left, right] = [0, 1].map(() => h("div", { class: "stack" }));
+  let wasMiss = false;
+  const { elements, tell } = live(signal, REFRESH_MS, look);
+  const resolver = resolveCard(context, name, tell);
+
+  async function look(/** @type {() => boolean} */ isLatest) {
+    const body = { op: "inspect", ...name };
     const answer = await api.text("POST", "/idempotency", { body, signal });
     /** @type {Claim} */
     const claim = JSON.parse(answer).data;
-    const isStuck = claim.state === "lapsed" || claim.state === "outcome_unknown";
-    const beside = [
+    const isFound = !isMiss(claim);
+    const instead =
+      !isFound && !wasMiss && h("div", { class: "card stack" }, await noSuchClaim(context, name));
+    if (!isLatest()) return;
+    if (isFound || instead) fill(missing, instead);
+    wasMiss = !isFound;
+    if (isStuck(claim)) round.passed.add(claim.entryId);
+    const story = [
       payloads(claim, answer),
-      isStuck && resolveCard(context, claim, tell),
+      timelineCard(claim),
       claim.resolution && resolutionCard(claim.resolution),
     ];
-    const details = card("Claim", claimFacts(claim));
-    return h("div", { class: "halves" }, details, h("div", { class: "stack" }, beside));
+    // What there is to read comes before the question.
+    refresh(left, isFound && card("Claim", claimFacts(claim)), isStuck(claim) && story);
+    refresh(right, !isStuck(claim) && story);
+    resolver.follow(claim);
   }
+
   return [
-    h("a", { class: "back", href: addressOf("claims") }, "All claims"),
+    h("a", { class: "back", href: addressOf("claims", round.filter) }, "All claims"),
     heading(
-      h("bdi", { class: "mono" }, key ?? "Claim"),
+      h("bdi", { class: "mono" }, key || "Claim"),
       undefined,
-      button("Refresh", () => tell()),
+      h(
+        "div",
+        { class: "actions" },
+        button("Refresh", () => tell()),
+        nextClaimButton(context),
+      ),
     ),
-    news,
-    loaded(signal, show),
+    elements,
+    missing,
+    h("div", { class: "halves" }, left, h("div", { class: "stack" }, resolver.element, right)),
   ];
 }

@@ -4,7 +4,7 @@
 /** @import { Child } from "../ui/dom.js" */
 import { instantName, localTimeName } from "../time.js";
 import { h } from "../ui/dom.js";
-import { amountOf } from "./record-parts.js";
+import { amountOf, tidy } from "./record-parts.js";
 
 /** @typedef {Record<string, string | undefined>} Facts */
 
@@ -13,12 +13,12 @@ const UNMARKED = ["Its id there", "Received"];
 
 /** @param {Kind} kind @param {any} record @param {Names} names
  * @param {Stored} place The record in whose local time it is told. @returns {Promise<Facts>} */
-async function factsOf(kind, record, names, place) {
+export async function factsOf(kind, record, names, place) {
   const local = (/** @type {string | undefined} */ time) => time && localTimeName(place, time);
   const content = {
-    medication: async () => ({ Name: record.name, Dose: record.dose }),
+    medication: async () => ({ Name: record.name, Strength: record.dose }),
     intake: async () => ({
-      Medication: await names.of(record.medicationId),
+      Medication: await names.of(record),
       Outcome: record.outcome,
       Taken: local(record.takenAt),
       Due: local(record.scheduledFor),
@@ -26,7 +26,7 @@ async function factsOf(kind, record, names, place) {
     }),
     measurement: async () => ({
       Type: record.type,
-      Value: `${record.value} ${record.unit}`,
+      Value: `${tidy(record.value)} ${record.unit}`,
       Measured: local(record.measuredAt),
     }),
   };

@@ -1,13 +1,14 @@
 // The doses of the day that is chosen in the calendar.
 /** @import { Month } from "../month.js" */
 /** @import { Context, Dose } from "../types.js" */
-import { dayName, doseTime, localTime } from "../time.js";
+import { dayName, doseTime, localTime, shortDayName } from "../time.js";
 import { button, fill, h } from "../ui/dom.js";
 import { action } from "../ui/forms.js";
 import { empty, loading, problem } from "../ui/states.js";
 import { toast } from "../ui/toasts.js";
 import { mark } from "./calendar.js";
 import { askToCorrect } from "./correction.js";
+import { showHistory } from "./history.js";
 import { amountOf, mergedCount, unmergeButton } from "./record-parts.js";
 
 const ROWS = 50;
@@ -33,7 +34,9 @@ function row(context, month, dose, name, redraw) {
   }
   const merged = dose.mergedFrom?.length;
   const source = dose.source && `from ${dose.source}`;
-  const details = [dose.outcome, amountOf(dose), source, merged && mergedCount(dose)];
+  const due = dose.scheduledFor && localTime(dose, dose.scheduledFor);
+  const dueName = due && `due ${due.day === day ? "" : `${shortDayName(due.day)}, `}${due.clock}`;
+  const details = [dose.outcome, dueName, amountOf(dose), source, merged && mergedCount(dose)];
   // A deletion at the present version also wipes the records that were merged into it.
   const doomed = merged ? `${label} (${mergedCount(dose)})` : label;
   return h(
@@ -47,14 +50,16 @@ function row(context, month, dose, name, redraw) {
       h("small", {}, details.filter(Boolean).join(" · ")),
       dose.note && h("p", { class: "note", dir: "auto" }, dose.note),
     ),
-    can("write") &&
-      h(
-        "div",
-        { class: "actions" },
+    h(
+      "div",
+      { class: "actions" },
+      command("History", () => showHistory(context, "intake", dose, label)),
+      can("write") && [
         command("Correct", () => askToCorrect(context, dose, name, corrected)),
         command("Delete", () => deletions.schedule(api, dose, doomed)),
         unmergeButton(context, "intake", dose, label),
-      ),
+      ],
+    ),
   );
 }
 
@@ -76,7 +81,7 @@ export function dayPanel(context, redraw) {
       doses
         .slice(0, limit)
         .map(async ({ record }) =>
-          row(context, month, record, await month.names.of(record.medicationId), redraw),
+          row(context, month, record, await month.names.of(record), redraw),
         ),
     );
     const showMore = () => ((limit += ROWS), redraw());

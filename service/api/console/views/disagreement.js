@@ -37,7 +37,8 @@ export async function disagreementCard({ api, can }, group, names, hooks) {
       await api.call("POST", path, { body });
       toast().flash(done);
     } catch (error) {
-      if (!refusedWith(error, "not_found")) throw error;
+      // Dismissing one id is a 422 once no import disagrees with it.
+      if (!refusedWith(error, "not_found", 422)) throw error;
       toast().flash("This has changed meanwhile, and nothing was done. Look again.");
     }
     await hooks.reload();

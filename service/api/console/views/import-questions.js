@@ -6,6 +6,7 @@ import { h } from "../ui/dom.js";
 import { choice, field, form, input, select } from "../ui/forms.js";
 import { counted } from "../ui/parts.js";
 import { notice } from "../ui/states.js";
+import { plainly } from "../wording.js";
 
 /** @type {Record<string, string | undefined>} */
 const WORDS = {
@@ -52,8 +53,8 @@ const REASONS = {
 /** @param {Issue} issue */
 function reasonOf({ path, code, line, message }) {
   const reason = REASONS[`${path} ${code}`];
-  if (code !== "required") return reason ?? message;
-  return reason && line ? `Line ${line} ${reason}` : message;
+  if (code !== "required") return reason ?? plainly(message);
+  return reason && line ? `Line ${line} ${reason}` : plainly(message);
 }
 
 /** For questions that take any text. @type {Record<string, (() => string[]) | undefined>} */

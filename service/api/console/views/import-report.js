@@ -2,6 +2,7 @@
 /** @import { Issue } from "../types.js" */
 import { button, fill, h } from "../ui/dom.js";
 import { badge, facts, number, table } from "../ui/parts.js";
+import { fieldName, plainly } from "../wording.js";
 import { wordFor } from "./import-questions.js";
 
 /**
@@ -68,7 +69,10 @@ function row({ line, status, reason, issues = [], warnings = [] }) {
     ...warnings.map(({ code }) => code),
   ];
   const causes = [
-    ...issues.map(({ path, message }) => (path ? `${path}: ${message}` : message)),
+    ...issues.map(
+      ({ path, column, message }) =>
+        (column ? `Column “${column}”: ` : path && `${fieldName(path)}: `) + plainly(message),
+    ),
     ...codes.map((code) => CAUSES[code] ?? code.replaceAll("_", " ")),
   ];
   return [line, badge(tone, label), causes.join(" ") || usual];

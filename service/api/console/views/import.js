@@ -6,12 +6,15 @@ import { addressOf } from "../address.js";
 import { isWorthRetrying, LONG_JOB_MS, Refusal, refusedWith, unreadable } from "../api.js";
 import { button, fill, focus, h } from "../ui/dom.js";
 import { form, input } from "../ui/forms.js";
-import { card, counted, number } from "../ui/parts.js";
+import { card, counted } from "../ui/parts.js";
 import { notice, problem } from "../ui/states.js";
 import { toast } from "../ui/toasts.js";
+import { sizeName } from "../wording.js";
 import { columnsOf, mappingForm } from "./import-mapping.js";
 import { offers, questionForm, wordFor } from "./import-questions.js";
 import { reportOf } from "./import-report.js";
+import { undoButton } from "./imports.js";
+import { isBackup } from "./restore.js";
 
 /** @typedef {Record<string, string | boolean>} Answers By the name of the route's parameter. */
 
@@ -28,7 +31,7 @@ function dropZone(signal, onFile) {
     event.preventDefault();
     const [file] = event.dataTransfer.files;
     zone.classList.toggle("over", event.type === "dragover");
-    if (event.type === "drop" && file && !zone.hidden) onFile(file);
+    if (event.type === "drop" && file && zone.checkVisibility()) onFile(file);
   };
   for (const type of /** @type {const} */ (["dragover", "dragleave", "drop"]))
     addEventListener(type, hover, { signal });
@@ -64,6 +67,8 @@ class Upload {
   questions = new Map();
   /** @type {Map<string, import("./import-mapping.js").Column>} Likewise, by their headers. */
   columns = new Map();
+  /** Told when the account's imports have changed. @type {() => unknown} */
+  onChange = () => undefined;
 
   /** @param {Context} context @param {File} file @param {HTMLElement} stage
    * @param {AbortSignal} signal @param {(isImporting: boolean) => void} onImporting */
@@ -78,7 +83,7 @@ class Upload {
   /** @param {...Child} content */
   show(...content) {
     if (this.signal.aborted) return;
-    const size = `${number(Math.ceil(this.file.size / 1000))} kB`;
+    const size = sizeName(this.file.size);
     const title = h(
       "h3",
       {},
@@ -191,23 +196,32 @@ class Upload {
       reportOf(report),
       choices,
       count
-        ? form({ fields: meter, submit: `Import ${counted(count, "record")}`, work })
+        ? form({
+            fields: meter,
+            submit: `Import ${counted(count, "record")} into ${this.context.actor}`,
+            work,
+          })
         : h("p", {}, "This file adds nothing to the account."),
     );
   }
 
   /** @param {Report} report */
   conclude(report) {
-    if (this.signal.aborted) toast().flash("The import is done.");
     const { actor, can, self } = this.context;
+    const title = ["Imported into ", h("bdi", {}, actor)];
+    if (this.signal.aborted) return toast().keep([title, "."]);
     const href = addressOf("account", { actor: self.actorId ? "" : actor });
     const link = can("read") && h("a", { href }, "See the account");
-    this.show(notice("good", "Imported", link), reportOf(report));
+    const onUndone = () => (this.show(notice("warn", "This import is undone")), this.onChange());
+    const undo = report.id && undoButton(this.context, report.id, "this import", onUndone);
+    this.show(notice("good", title, h("div", { class: "actions" }, link, undo)), reportOf(report));
+    this.onChange();
   }
 }
 
-/** @param {Context} context */
-export function importCard(context) {
+/** @param {Context} context
+ * @param {{onBackup?: (file: File) => void, onChange?: () => unknown}} hooks */
+export function importCard(context, { onBackup, onChange }) {
   const stage = h("div", { class: "stack errors" });
   let current = new AbortController();
   /** Leaving the page would call the import off. @param {Event} event */
@@ -216,11 +230,18 @@ export function importCard(context) {
     zone.hidden = isImporting;
     (isImporting ? addEventListener : removeEventListener)("beforeunload", warn);
   }
-  const zone = dropZone(context.signal, (file) => {
+  const zone = dropZone(context.signal, async (file) => {
     current.abort();
     current = new AbortController();
-    new Upload(context, file, stage, current.signal, onImporting).dryRun();
+    const upload = new Upload(context, file, stage, current.signal, onImporting);
+    upload.onChange = () => onChange?.();
+    if (!(await isBackup(file))) return upload.dryRun();
+    const advice = onBackup
+      ? "It is taken up under Restore."
+      : "Restoring it needs the scope account.";
+    upload.show(notice("warn", "This is a backup", advice));
+    onBackup?.(file);
   });
   context.signal.addEventListener("abort", () => current.abort());
-  return card("Import", zone, stage);
+  return card(["Import into ", h("bdi", {}, context.actor)], zone, stage);
 }

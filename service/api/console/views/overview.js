@@ -1,7 +1,7 @@
 // What needs a person, and below it the traffic of this replica.
 /** @import { Context } from "../types.js" */
 import { apiUrl } from "../api.js";
-import { repeat } from "../repeat.js";
+import { Overdue, repeat } from "../repeat.js";
 import { Scrape } from "../traffic.js";
 import { h, refresh } from "../ui/dom.js";
 import { card, copyButton, heading, listing } from "../ui/parts.js";
@@ -41,6 +41,11 @@ export function overviewView(context) {
   const welcome = firstCall();
   welcome.hidden = true;
 
+  function drawCharts(/** @type {boolean} */ isLive) {
+    if (traffic.replicas.size) refresh(charts, trafficCharts(traffic, isLive));
+    charts.classList.toggle("stale", !isLive);
+  }
+
   async function step() {
     // Each half is shown even if the other fails: /metrics outlives the database, /claims does not.
     const [stuck, metrics] = await Promise.allSettled([
@@ -48,14 +53,11 @@ export function overviewView(context) {
       can("metrics") ? api.text("GET", "/metrics").then((text) => new Scrape(text)) : undefined,
     ]);
     const scrape = metrics.status === "fulfilled" ? metrics.value : undefined;
-    if (scrape) {
-      traffic.add(scrape);
-      refresh(charts, trafficCharts(traffic));
-    }
-    charts.classList.toggle("stale", !scrape);
+    if (scrape) traffic.add(scrape);
+    drawCharts(Boolean(scrape));
     const found = stuck.status === "fulfilled" ? stuck.value : undefined;
     const failed = [stuck, metrics].find((half) => half.status === "rejected");
-    const isStuck = found?.some(({ claims }) => claims.length);
+    const isStuck = found?.some(({ count }) => count);
     const hasWorked =
       !scrape || scrape.sum("claim_outcomes_total") + scrape.sum("writes_total") > 0;
     welcome.hidden = Boolean(failed) || isStuck || hasWorked;
@@ -65,6 +67,12 @@ export function overviewView(context) {
     return REFRESH_MS;
   }
 
-  repeat(signal, step, (error) => refresh(trouble, error !== undefined && problem(error)));
+  traffic.interrupt();
+  repeat(signal, step, (error) => {
+    refresh(trouble, error !== undefined && problem(error));
+    if (!(error instanceof Overdue)) return;
+    drawCharts(false);
+    needs.querySelector(".notice.good, .loading")?.remove();
+  });
   return [heading("Overview"), trouble, needs, welcome, charts];
 }

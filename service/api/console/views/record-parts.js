@@ -3,12 +3,18 @@
 /** @import { Context, Dose, Kind, Stored } from "../types.js" */
 import { Refusal, refusedWith } from "../api.js";
 import { action } from "../ui/forms.js";
+import { counted } from "../ui/parts.js";
+import { toast } from "../ui/toasts.js";
 
 /** @param {Dose} dose */
 export function amountOf({ amount, unit, doseTaken }) {
-  const counted = [amount, unit].filter((part) => part !== undefined).join(" ");
-  return [counted, doseTaken].filter(Boolean).join(", ");
+  const number = [amount, unit].filter((part) => part !== undefined).join(" ");
+  return [number, doseTaken].filter(Boolean).join(", ");
 }
+
+/** Without the tail that single precision leaves: some apps pass 70.1 on as 70.0999984741211.
+ * @param {number} value */
+export const tidy = (value) => (Math.abs(value) < 1e5 ? Number(value.toPrecision(7)) : value);
 
 /** @param {Stored} survivor */
 export const mergedCount = ({ mergedFrom = [] }) => `${mergedFrom.length + 1} records in one`;
@@ -32,12 +38,21 @@ export function unmergeButton({ api, can }, kind, survivor, label, onDone) {
   /** @type {Map<string, any>} As first seen, so that a retry cannot undo a later merge. */
   const hidden = new Map();
   async function work() {
+    let lost = 0;
     for (const id of survivor.mergedFrom ?? []) {
       if (!hidden.has(id)) hidden.set(id, (await fetchRecord(api, kind, id)).record);
       const { mergedInto, version } = hidden.get(id);
       if (mergedInto === survivor.id)
-        await api.call("POST", `/${kind}s/${id}/unmerge`, { version });
+        await api.call("POST", `/${kind}s/${id}/unmerge`, { version }).catch((error) => {
+          if (!refusedWith(error, 410, 412)) throw error;
+        });
+      if (!(await fetchRecord(api, kind, id)).isLive) lost++;
     }
+    hidden.clear();
+    if (lost)
+      toast().keep(
+        `${counted(lost, "hidden record")} did not come back: deleted or merged anew since. A deleted one has no content left to restore.`,
+      );
     await onDone?.();
   }
   const attributes = {

@@ -1,5 +1,4 @@
 // Asks whether a stuck claim's work happened, and settles it at the version that was shown.
-/** @import { Api } from "../api.js" */
 /** @import { Claim, Context } from "../types.js" */
 /** @import { Child } from "../ui/dom.js" */
 import { Refusal, refusedWith, unreadable } from "../api.js";
@@ -8,6 +7,13 @@ import { fill, h } from "../ui/dom.js";
 import { choice, field, form, group, input, textarea } from "../ui/forms.js";
 import { card } from "../ui/parts.js";
 import { notice } from "../ui/states.js";
+import { claimName, isStuck } from "./claim-parts.js";
+
+/** In characters. The tab's storage is small, and holds the token too. */
+const DRAFT_LIMIT = 100_000;
+const UNSTORABLE =
+  "Semel cannot store this JSON. Look for a name that an object has twice, a broken \\u escape, " +
+  "or very deep nesting.";
 
 /** @typedef {{fields: Child, bodyWith: (call: object) => object | string}} ResultEditor */
 
@@ -71,38 +77,44 @@ function consequence(isProxy, happened, omitted) {
   return `The work is not done again. Every retry ${omitted ? told : given}.`;
 }
 
-/** @param {boolean} wasLost Whether the answer to an earlier try never came. */
-const movedOn = (wasLost) =>
+/** @param {Child} name @param {boolean} wasLost Whether the answer to an earlier try never came. */
+const movedOn = (name, wasLost) =>
   wasLost
     ? notice(
         "bad",
         "This try changed nothing, but your earlier one may have gone through",
-        "Check the claim's last resolution: it may say otherwise than you now meant.",
+        h(
+          "p",
+          {},
+          "Check the last resolution of ",
+          name,
+          ": it may say otherwise than you now meant.",
+        ),
       )
     : notice(
         "warn",
         "This claim has moved on, so nothing was changed",
-        "It was written to after you opened it.",
+        h("p", {}, name, " was written to after you answered."),
       );
 
-/** @param {Api} api @param {(news: Child) => Promise<void>} tell */
-function sender(api, tell) {
-  let wasLost = false;
-  return async (/** @type {object | string} */ body) => {
-    try {
-      await api.call("POST", "/idempotency", { body });
-      await tell(notice("good", "Resolved"));
-    } catch (error) {
-      wasLost ||= error instanceof Refusal && error.isUnsettled;
-      if (!refusedWith(error, "not_resolvable")) throw error;
-      await tell(movedOn(wasLost));
-    }
-  };
+/** Keeps what is typed into the area through a reload, in this tab. Returns what discards that.
+ * @param {HTMLElement} area @param {string} name */
+function keepDraft(area, name) {
+  const controls = [...area.querySelectorAll("textarea"), ...area.querySelectorAll("input")].filter(
+    ({ type }) => type !== "radio" && type !== "checkbox",
+  );
+  const draft = JSON.parse(sessionStorage.getItem(name) ?? "[]");
+  for (const [index, control] of controls.entries()) control.value = draft[index] ?? "";
+  area.addEventListener("input", save);
+  function save() {
+    const text = JSON.stringify(controls.map(({ value }) => value));
+    if (text.length <= DRAFT_LIMIT) sessionStorage.setItem(name, text);
+  }
+  return () => sessionStorage.removeItem(name);
 }
 
-/** @param {Context} context @param {Claim} claim @param {(news: Child) => Promise<void>} tell */
-export function resolveCard({ api }, { method, actorId, key, version }, tell) {
-  const isProxy = method === "proxy";
+/** The question, and the request that its answer makes. @param {boolean} isProxy */
+function verdictFields(isProxy) {
   const editor = isProxy ? answerEditor() : jsonEditor();
   const [yes, no] = [0, 1].map(() => input("outcome", { type: "radio", required: true }));
   const omit = input("resultOmitted", { type: "checkbox" });
@@ -118,14 +130,14 @@ export function resolveCard({ api }, { method, actorId, key, version }, tell) {
     fill(follows, (yes.checked || no.checked) && notice("warn", "What will follow", text));
   }
 
-  function request() {
-    const call = { op: "resolve", method, actorId, key, version, reason: reason.value || null };
+  /** @param {object} entry Its names and version. */
+  function request(entry) {
+    const call = { op: "resolve", ...entry, reason: reason.value || null };
     if (!yes.checked) return { ...call, outcome: "not_done" };
     const done = { ...call, outcome: "done" };
     return omit.checked ? { ...done, resultOmitted: true } : editor.bodyWith(done);
   }
 
-  const send = sender(api, tell);
   for (const control of [yes, no, omit]) control.addEventListener("change", adapt);
   adapt();
   const fields = [
@@ -139,5 +151,63 @@ export function resolveCard({ api }, { method, actorId, key, version }, tell) {
     field("Reason", reason, "How you know. It is kept with the claim."),
     follows,
   ];
-  return card("Resolve", form({ fields, submit: "Resolve", work: () => send(request()) }));
+  return {
+    fields,
+    request,
+    isAnswered: () => yes.checked || no.checked,
+    forget: () => ((yes.checked = no.checked = false), adapt()),
+  };
+}
+
+/** The form outlasts changes of the claim, but an answer holds only for the version that was on
+ * screen when it was given.
+ * @param {Context} context @param {Pick<Claim, "method" | "actorId" | "key">} name
+ * @param {(news: Child) => Promise<void>} tell */
+export function resolveCard({ api }, name, tell) {
+  const verdict = verdictFields(name.method === "proxy");
+  const changed = notice(
+    "warn",
+    "This claim has changed since you answered",
+    "Read its history again.",
+  );
+  /** @type {string | undefined} */
+  let version;
+  let wasLost = false;
+
+  async function work() {
+    try {
+      await api.call("POST", "/idempotency", { body: verdict.request({ ...name, version }) });
+      discardDraft();
+      await conclude(notice("good", "Resolved", h("p", {}, claimName(name))));
+    } catch (error) {
+      wasLost ||= error instanceof Refusal && error.isUnsettled;
+      // The browser's parser takes these, and Semel's position would be one in the whole request.
+      if (refusedWith(error, "malformed_json")) throw unreadable("result", UNSTORABLE);
+      if (!refusedWith(error, "not_resolvable")) throw error;
+      await conclude(movedOn(claimName(name), wasLost));
+    }
+  }
+
+  /** @param {Child} news */
+  function conclude(news) {
+    wasLost = false;
+    verdict.forget();
+    return tell(news);
+  }
+
+  /** @param {Claim} claim */
+  function follow(claim) {
+    if (!verdict.isAnswered()) version = claim.version;
+    changed.hidden = version === claim.version || wasLost;
+    element.hidden = !isStuck(claim) && !verdict.isAnswered();
+  }
+
+  const element = card(
+    "Resolve",
+    changed,
+    form({ fields: verdict.fields, submit: "Resolve", work }),
+  );
+  const discardDraft = keepDraft(element, `semel.draft.${JSON.stringify(name)}`);
+  element.hidden = true;
+  return { element, follow };
 }

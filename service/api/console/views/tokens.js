@@ -1,14 +1,15 @@
 // Lists, makes and revokes the tokens that this one could have made.
 /** @import { Context, Token } from "../types.js" */
-/** @import { Child } from "../ui/dom.js" */
-import { refusedWith } from "../api.js";
-import { DAY_MS, instantName } from "../time.js";
+import { isWorthRetrying, refusedWith } from "../api.js";
+import { DAY_MS, instantName, pause } from "../time.js";
 import { button, fill, focus, h } from "../ui/dom.js";
 import { ask, choice, field, group, input, select, textarea } from "../ui/forms.js";
-import { ago, badge, copyButton, heading, pager, table } from "../ui/parts.js";
+import { ago, badge, copyButton, facts, heading, muted, pager, table } from "../ui/parts.js";
 import { empty, loaded, notice } from "../ui/states.js";
+import { toast } from "../ui/toasts.js";
 
 const PAGE = 50;
+const TRIES = 4;
 const COLUMNS = ["Name", "Scopes", "Actor", "Created", "Expires", "Action"];
 
 /** @type {Record<string, string | undefined>} */
@@ -25,16 +26,58 @@ const SCOPES = {
 };
 
 /** The ends that may be chosen, as fixed times, so that a retry is the same request.
- * @param {Token} self */
-function lifetimes({ expiresAt }) {
+ * @param {Context["self"]} self */
+function lifetimes(self) {
+  const expiresAt = self.standsIn ? null : self.expiresAt;
   const ends = Object.entries({ "In a day": 1, "In 30 days": 30, "In a year": 365 })
     .map(([label, days]) => [new Date(Date.now() + days * DAY_MS).toISOString(), label])
     .filter(([end]) => !expiresAt || end < expiresAt);
   return [["", expiresAt ? `With yours, on ${instantName(expiresAt)}` : "Never"], ...ends];
 }
 
-/** @param {Context} context @param {(secret: string) => Promise<void>} onMade */
-function askForToken({ api, can, self, signal }, onMade) {
+/** @typedef {{body: {name: string | null}, key: string, answer: Promise<{id: string}>}} Try */
+
+/** Revokes what that try has made. If its answer was lost, a repeat under its key tells the id.
+ * @param {Context} context @param {Try} sent @param {string} [shownId] */
+async function takeBack({ api }, { body, key, answer }, shownId) {
+  const name = h("bdi", {}, body.name ?? "without a name");
+  for (let tries = 1; ; tries++) {
+    try {
+      const { id } = await (tries > 1 ? api.call("POST", "/tokens", { body, key }) : answer);
+      if (id === shownId) return;
+      await api.call("DELETE", `/tokens/${id}`);
+      return toast().keep([
+        "The token ",
+        name,
+        " had been made but never shown, so it is revoked.",
+      ]);
+    } catch (error) {
+      if (!isWorthRetrying(error)) return;
+      if (tries === TRIES)
+        return toast().keep([
+          "The token ",
+          name,
+          " may have been made. If it is listed, revoke it.",
+        ]);
+      if (tries > 1) await pause(1000, new AbortController().signal);
+    }
+  }
+}
+
+/** @param {Context} context @param {(secret: string) => Promise<void>} onMade
+ * @param {() => unknown} onTakenBack */
+function askForToken(context, onMade, onTakenBack) {
+  const { api, can, self, signal } = context;
+  /** @type {Map<string, Try>} The last of each distinct request. */
+  const tries = new Map();
+  /** @type {string | undefined} */
+  let shownId;
+  let isClosed = false;
+  async function onClosed() {
+    isClosed = true;
+    for (const sent of tries.values()) await takeBack(context, sent, shownId);
+    if (tries.size > Number(Boolean(shownId))) onTakenBack();
+  }
   const name = input("name");
   const actor = input("actorId", { placeholder: "Any" });
   const expires = select("expiresAt", lifetimes(self));
@@ -51,7 +94,11 @@ function askForToken({ api, can, self, signal }, onMade) {
       methods: named.length ? named : null,
       expiresAt: expires.value || null,
     };
-    const { token } = await api.call("POST", "/tokens", { body, key });
+    const answer = api.call("POST", "/tokens", { body, key });
+    tries.set(key + JSON.stringify(body), { body, key, answer });
+    const { id, token } = await answer;
+    if (isClosed) return;
+    shownId = id;
     onMade(token);
   }
   const choices = boxes.map((box) => choice(box, box.value, SCOPES[box.value]));
@@ -65,20 +112,22 @@ function askForToken({ api, can, self, signal }, onMade) {
       field("Claim methods", methods, "One on each line."),
     ),
   ];
-  ask(signal, "New token", { fields, submit: "Create", work });
+  ask(signal, "New token", { fields, submit: "Create", work, onClosed });
 }
 
 /** @param {Context} context @param {Token} token @param {() => Promise<void>} reload */
-function askToRevoke({ api, revoked, self, signal }, { id, name }, reload) {
+function askToRevoke({ api, revoked, self, signal }, { id, name, actorId, scopes }, reload) {
   async function work() {
     // A retry finds it gone.
     await api.call("DELETE", `/tokens/${id}`).catch((error) => {
       if (!refusedWith(error, "not_found")) throw error;
     });
-    if (id === self.id) revoked();
-    else reload();
+    if (id === self.id) return revoked();
+    toast().flash(["Revoked ", h("code", {}, id), actorId && [" of ", h("bdi", {}, actorId)], "."]);
+    reload();
   }
   const fields = [
+    facts({ Id: h("code", {}, id), Actor: actorId ?? "Any", Scopes: scopes.join(", ") }),
     h("p", {}, "Whatever uses it is refused within 5 seconds. Tokens that it made keep working."),
     id === self.id && notice("warn", "You are signed in with this token, and will be signed out."),
   ];
@@ -89,7 +138,6 @@ function askToRevoke({ api, revoked, self, signal }, { id, name }, reload) {
 /** @param {Context} context @param {Token} token @param {() => Promise<void>} reload */
 function row(context, token, reload) {
   const { id, name, scopes, methods, actorId, createdAt, expiresAt } = token;
-  const muted = (/** @type {Child} */ text) => h("span", { class: "muted" }, text);
   const hasExpired = expiresAt && Date.parse(expiresAt) <= Date.now();
   return [
     [
@@ -134,8 +182,10 @@ export function tokensView(context) {
   return [
     heading(
       "Tokens",
-      "Those of this tenant that are no wider than yours, and live no longer.",
-      button("New token", () => askForToken(context, reveal), { class: "primary" }),
+      `Those of this tenant that are no wider than yours${context.self.standsIn ? "" : ", and live no longer"}.`,
+      button("New token", () => askForToken(context, reveal, () => reloadList()), {
+        class: "primary",
+      }),
     ),
     secret,
     h("div", { class: "card" }, list),

@@ -10,15 +10,17 @@ const ENDS = [`${WINDOW_MS / 60_000} min ago`, "now"];
 
 /** @param {Traffic} traffic @param {string} title @param {string} unit
  * @param {[keyof Point, string][]} series Each a measure and its tone. The first is the headline.
- * @param {Child} foot */
-function panel({ points, totals }, title, unit, series, foot) {
-  const now = totals?.at ?? 0;
-  const latest = points.at(-1)?.[series[0][0]];
+ * @param {Child} foot @param {boolean} isLive */
+function panel({ points }, title, unit, series, foot, isLive) {
+  const now = Date.now();
+  const latest = isLive && points.at(-1)?.[series[0][0]];
   const figure = typeof latest === "number" ? rounded(latest) : "–";
   const lines = series.map(([measure, tone], index) => ({
     tone,
     filled: index === 0,
-    spots: points.map((point) => ({ x: point.at, y: point[measure] })),
+    spots: points
+      .filter(({ at }) => at >= now - WINDOW_MS)
+      .map((point) => ({ x: point.at, y: point[measure] })),
   }));
   const label = `${title} over the last minutes. Now: ${figure} ${unit}.`;
   return h(
@@ -31,12 +33,13 @@ function panel({ points, totals }, title, unit, series, foot) {
   );
 }
 
-/** @param {Traffic} traffic */
-export function trafficCharts(traffic) {
+/** @param {Traffic} traffic @param {boolean} isLive Whether the last scrape is current. */
+export function trafficCharts(traffic, isLive) {
+  const { size } = traffic.replicas;
   /** @param {string} title @param {"calls" | "replays" | "refusals"} measure @param {string} tone */
   const rate = (title, measure, tone) => {
-    const total = `${number(traffic.totals?.[measure] ?? 0)} since it started`;
-    return panel(traffic, title, "a second", [[measure, tone]], total);
+    const total = `${number(traffic.total(measure))} since ${size > 1 ? "they" : "it"} started`;
+    return panel(traffic, title, "a second", [[measure, tone]], total, isLive);
   };
   const legend = [
     h("span", { class: "key info" }, "median"),
@@ -51,8 +54,14 @@ export function trafficCharts(traffic) {
     h(
       "div",
       {},
-      h("h2", {}, "This replica"),
-      h("p", { class: "muted" }, "Live, for all tenants. Other replicas count their own calls."),
+      h("h2", {}, size > 1 ? `The ${size} replicas that have answered` : "This replica"),
+      h(
+        "p",
+        { class: "muted" },
+        isLive
+          ? "Live, for all tenants. Other replicas count their own calls."
+          : "Not current: Semel has stopped reporting.",
+      ),
     ),
     h(
       "div",
@@ -60,7 +69,7 @@ export function trafficCharts(traffic) {
       rate("Calls", "calls", "accent"),
       rate("Replays", "replays", "good"),
       rate("Refusals", "refusals", "warn"),
-      panel(traffic, "Latency", "ms", latency, legend),
+      panel(traffic, "Latency", "ms", latency, legend, isLive),
     ),
   ];
 }

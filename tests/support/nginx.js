@@ -1,9 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
-import { freePort, ownFolder, unprivileged } from "../support/cluster.js";
-import { send } from "../support/proxy.js";
-import { until } from "../support/semel.js";
+import { freePort, ownFolder, unprivileged } from "./cluster.js";
+import { send } from "./proxy.js";
+import { until } from "./semel.js";
 
 /** One process without an access log. `folder` is its root for files. */
 export async function nginx(locations, upstreams = "") {
@@ -15,7 +15,7 @@ export async function nginx(locations, upstreams = "") {
     `${folder}/nginx.conf`,
     `daemon off; master_process off; pid ${folder}/pid; events { worker_connections 4096; }
      http { access_log off; keepalive_requests 100000000; ${spools.join(" ")} ${upstreams}
-            server { listen 127.0.0.1:${port}; root ${folder}; ${locations} } }`,
+            server { listen 127.0.0.1:${port}; root ${folder}; autoindex on; ${locations} } }`,
   );
   const child = spawn("nginx", ["-e", "stderr", "-c", `${folder}/nginx.conf`], {
     ...unprivileged,
