@@ -28,7 +28,7 @@ export function failure(status: number, code: string, error: string, cause?: unk
 
 /** Whether the same call may fare better. It may also have taken effect. */
 export const isTransient = (answer: Answer): boolean =>
-  codeOf(answer) === "unavailable" || codeOf(answer) === "rate_limited";
+  ["unavailable", "database_rolled_back", "rate_limited"].includes(codeOf(answer) ?? "");
 
 const issuesOf = (answer: Answer) => (answer.details?.["issues"] ?? []) as Issue[];
 

@@ -8,6 +8,7 @@ export interface Attempt {
   fence: number;
   attempt: number;
   checkpoint?: Json;
+  mayHaveRun?: boolean;
 }
 
 export class HeldClaim implements Claim {
@@ -16,6 +17,7 @@ export class HeldClaim implements Claim {
   readonly key: string;
   readonly fence: number;
   readonly attempt: number;
+  readonly mayHaveRun: boolean;
   checkpoint: Json;
   readonly #lease: Lease;
 
@@ -25,6 +27,7 @@ export class HeldClaim implements Claim {
     this.key = name.key;
     this.fence = attempt.fence;
     this.attempt = attempt.attempt;
+    this.mayHaveRun = attempt.mayHaveRun ?? false;
     this.checkpoint = attempt.checkpoint ?? null;
     this.#lease = lease;
   }
@@ -47,6 +50,7 @@ export function lapsedClaim(name: EntryName, attempt: Attempt, signal: AbortSign
     key: name.key,
     fence: attempt.fence,
     attempt: attempt.attempt,
+    mayHaveRun: false,
     checkpoint: attempt.checkpoint ?? null,
     signal,
     save: () => Promise.reject(errorFor("claim_lost", "A lapsed claim can save nothing.")),

@@ -103,6 +103,7 @@ const CLASSES = new Map<string, typeof SemelError>([
   ["forbidden", Forbidden],
   ["rate_limited", RateLimited],
   ["unavailable", Unavailable],
+  ["database_rolled_back", Unavailable],
   ["result_omitted", ResultOmitted],
   ["claim_lost", ClaimLost],
 ]);

@@ -25,8 +25,11 @@ const UNSTORABLE = new Set([
   "validation_failed",
 ]);
 
+const FORGOTTEN = "The check cannot tell whether the work ran before the database was rolled back.";
+
 interface Grant extends Attempt {
   state: "claimed";
+  onLapse: string;
 }
 
 interface Completed {
@@ -229,6 +232,11 @@ export class Job {
     return finding;
   }
 
+  /** Before a later attempt, `retry` or whoever resolved the key has said that the work may run. */
+  #needsVerdict({ mayHaveRun, attempt, onLapse }: Grant): boolean {
+    return Boolean(this.#options.check && mayHaveRun) && attempt === 1 && onLapse === "hold";
+  }
+
   async #attempt(grant: Grant, renewedAt: number, work: (claim: Claim) => unknown) {
     const { signal } = this.#options;
     const lease = new Lease(this.#transport, this.#holding, this.#leaseMs, renewedAt);
@@ -236,20 +244,23 @@ export class Job {
     const claim = new HeldClaim(this.#options, grant, lease);
     const passOn = () => lease.abort(signal?.reason);
     signal?.addEventListener("abort", passOn);
-    let began = false;
+    let mayHaveEffect = false;
     let result: unknown;
     try {
       this.#events?.granted(grant.attempt);
-      const finding = grant.attempt > 1 ? await this.#check(claim) : undefined;
+      const finding = grant.attempt > 1 || grant.mayHaveRun ? await this.#check(claim) : undefined;
       if (finding?.done) result = finding.result;
-      else {
+      else if (!finding && this.#needsVerdict(grant)) {
+        mayHaveEffect = true;
+        throw errorFor("outcome_unknown", FORGOTTEN);
+      } else {
         signal?.throwIfAborted();
         lease.throwIfAborted();
-        began = true;
+        mayHaveEffect = true;
         result = await work(claim);
       }
     } catch (error) {
-      if (saysNothingHappened(error) || !began) await lease.release();
+      if (saysNothingHappened(error) || !mayHaveEffect) await lease.release();
       else await lease.fail(describe(error));
       throw error;
     } finally {

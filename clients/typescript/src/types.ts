@@ -115,6 +115,8 @@ export interface Claim extends Readonly<EntryName> {
   readonly fence: number;
   /** 1 for the first. */
   readonly attempt: number;
+  /** Semel's database was rolled back lately, so it may have forgotten an earlier attempt. */
+  readonly mayHaveRun: boolean;
   /** The last that was saved, by this attempt or an earlier one, or null. */
   readonly checkpoint: Json;
   /** Aborts when the claim is lost, before a lease that was not renewed ends, and at `maxRunMs`. */

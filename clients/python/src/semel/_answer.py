@@ -35,7 +35,7 @@ class Answer:
     @property
     def is_transient(self) -> bool:
         """Whether the same call may fare better. It may also have taken effect."""
-        return self.code in ("unavailable", "rate_limited")
+        return self.code in ("unavailable", "database_rolled_back", "rate_limited")
 
     def as_error(self) -> SemelError:
         issues = (f"{each['path']}: {each['message']}" for each in self.details.get("issues", ()))

@@ -95,6 +95,7 @@ class _Claim:
         self.key: str = naming["key"]
         self.fence: int = attempt["fence"]
         self.attempt: int = attempt["attempt"]
+        self.may_have_run: bool = attempt.get("mayHaveRun", False)
         self.checkpoint: Any = attempt.get("checkpoint")
         self._alarm = alarm
         self._save = save
@@ -104,6 +105,7 @@ class Claim(_Claim):
     """`fence` is higher than any that the key has had, and `attempt` is 1 for the first.
 
     `checkpoint` is the last that was saved, by this attempt or an earlier one, or None.
+    `may_have_run` says that Semel's database was rolled back lately, and may have forgotten one.
     """
 
     @property

@@ -102,6 +102,7 @@ class ClaimLost(SemelError):
 
 
 _CLASSES = {each.code: each for each in SemelError.__subclasses__()}
+_CLASSES["database_rolled_back"] = Unavailable
 
 
 class ResultNotStored(SemelError):

@@ -14,6 +14,7 @@ from ._claim import Alarm, AsyncClaim, Claim
 from ._clock import now
 from ._errors import (
     ClaimLost,
+    OutcomeUnknown,
     ResultNotStored,
     ResultOmitted,
     describe,
@@ -30,6 +31,7 @@ LOOK_AGAIN = 1.0  # While a further lease passes, whether the slow holder has fi
 GRACE = 2.0  # How long an interrupted caller stays, since its process may end without atexit.
 # With these Semel refuses a result itself, for its size or its nesting.
 UNSTORABLE = ("result_too_large", "too_large", "malformed_json", "validation_failed")
+FORGOTTEN = "The check cannot tell whether the work ran before the database was rolled back."
 
 _log = logging.getLogger("semel")
 
@@ -171,22 +173,28 @@ class Job:
 
     def _attempt(self, grant: dict[str, Any]) -> Steps[Any]:
         plan, lease = self._plan, self._lease
-        began = False
+        may_have_effect = False
         try:
             if self._events:
                 self._events.granted(grant["attempt"])
             claim = plan.claim_type(plan.naming, grant, lease.alarm, lease.save)
-            finding = (yield from self._check(claim)) if grant["attempt"] > 1 else None
+            asks = claim.attempt > 1 or claim.may_have_run
+            finding = (yield from self._check(claim)) if asks else None
+            # Before a later attempt, `retry` or whoever resolved the key has said that it may run.
+            needs_verdict = claim.may_have_run and claim.attempt == 1 and grant["onLapse"] == "hold"
+            if needs_verdict and plan.check and finding is None:
+                may_have_effect = True
+                raise OutcomeUnknown(FORGOTTEN)
             if finding and finding["done"]:
                 returned = finding.get("result")
             else:
                 claim.signal.raise_if_aborted()
-                began = True
+                may_have_effect = True
                 returned = yield partial(plan.work, claim)
         except BaseException as error:
             # A child that the work forked leaves through here too. The claim is its parent's.
             if not self._engine.is_inherited:
-                is_unsure = not says_nothing_happened(error) and began
+                is_unsure = not says_nothing_happened(error) and may_have_effect
                 ending = lease.fail(describe(error)) if is_unsure else lease.release()
                 yield from self._stay_for(self._end_with(ending), error)
             raise

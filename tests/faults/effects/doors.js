@@ -1,0 +1,64 @@
+// The ways in which users run a job, all on default settings. Each is `(job) => isDone`.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { createInterface } from "node:readline";
+import { python as interpreter, pythonEnv } from "../../sdk/python.js";
+import { client, root } from "../../support/semel.js";
+
+export function openDoors(t, program, replicas, token) {
+  const envOf = (index) => ({
+    ...process.env,
+    SEMEL_URL: replicas[index].url,
+    SEMEL_TOKEN: token,
+    ...pythonEnv,
+  });
+  const children = [];
+  t.after(() => children.forEach((child) => child.kill("SIGKILL")));
+
+  function worker(command, file, index) {
+    const stdio = ["pipe", "pipe", "inherit"];
+    const child = spawn(command, [`${root}/tests/faults/effects/${file}`], {
+      env: envOf(index),
+      stdio,
+    });
+    children.push(child);
+    const waiting = [];
+    createInterface(child.stdout).on("line", (line) => {
+      const { id, isDone } = JSON.parse(line);
+      waiting[id](isDone);
+    });
+    return (job) =>
+      new Promise((resolve) =>
+        child.stdin.write(`${JSON.stringify({ ...job, id: waiting.push(resolve) - 1 })}\n`),
+      );
+  }
+
+  async function run({ key, url, checks }) {
+    const curl = `curl --silent --noproxy '*' --write-out '%{http_code}' "$PROVIDER"`;
+    const check = checks ? ["--check", `test "$(${curl})" = 200`] : [];
+    const words = ["run", "--key", key, ...check, "--", "sh", "-c", `${curl} -X POST`];
+    const child = spawn(program, words, { env: { ...envOf(0), PROVIDER: url }, stdio: "ignore" });
+    children.push(child);
+    return (await once(child, "exit"))[0] === 0;
+  }
+
+  async function proxy({ key, url }) {
+    const headers = { "idempotency-key": key, host: "shop.test", "x-call": new URL(url).search };
+    return (
+      (await client(replicas[1].proxy, "shopper")("POST", `/${key}`, {}, headers)).status === 201
+    );
+  }
+
+  const [typescript, python] = [
+    worker("node", "worker.js", 0),
+    worker(interpreter, "worker.py", 1),
+  ];
+  return [
+    { name: "typescript", send: typescript },
+    { name: "typescript-checked", send: typescript, checks: true },
+    { name: "python", send: python },
+    { name: "python-checked", send: python, checks: true },
+    { name: "run-checked", send: run, checks: true },
+    { name: "proxy", send: proxy },
+  ];
+}
