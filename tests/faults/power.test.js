@@ -9,7 +9,7 @@ import { Disk } from "../support/power.js";
 import { buildRelease } from "../support/release.js";
 import { dose, get, medication, put } from "../support/requests.js";
 import { attempt, binary, client, launch, listAll, run, scratch } from "../support/semel.js";
-import { Site, times, until } from "../support/semel.js";
+import { long, Site, times, until } from "../support/semel.js";
 
 test("the layer drops what was not synced, and only that", async () => {
   const disk = await new Disk().switchOn();
@@ -129,7 +129,7 @@ test("an upgrade may be cut in its migration, and in the building of its indexes
   const whole = await startDev(disk, binary, disk.env());
   const total = disk.syncs;
   await cut(disk, whole.pid);
-  for (const share of [0.4, 0.6, 0.8]) {
+  for (const share of long ? times(19, (i) => (i + 1) / 20) : [0.4, 0.7]) {
     rmSync(`${disk.path}/state`, { recursive: true });
     await run("cp", ["-a", kept, `${disk.path}/state`]);
     await cutDevAt(disk, Math.floor(total * share));
