@@ -129,9 +129,39 @@ int settle_as_unknown(struct runner *runner)
                  NULL);
 }
 
-int settle(struct runner *runner, struct report report, const char *renewal_failure)
+static bool is_crash(int signal)
+{
+    return signal == SIGSEGV || signal == SIGABRT || signal == SIGBUS || signal == SIGILL ||
+           signal == SIGFPE;
+}
+
+static int settle_ended(struct runner *runner, int wait_status)
 {
     struct supervisor *supervisor = &runner->supervisor;
+    int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
+    int exit_code = signal ? SIGNALLED + signal : WEXITSTATUS(wait_status);
+    if (!signal)
+        supervisor_pause(supervisor, SHUTDOWN_SKEW_MS);
+    /* A command that has caught the signal may exit with 0, which must not pass for done. */
+    if (supervisor->ending_signal || signal_is_from_outside(signal))
+        return lapse(runner, exit_code ? exit_code : SIGNALLED + supervisor->ending_signal,
+                     "the command was ended by a signal", NULL);
+    /* A script, or docker run, outlives the program that does its work, and exits as if it had died
+     * itself. A crash is a result, but cannot say that nothing happened. */
+    int reported = exit_code - SIGNALLED;
+    if (signal_is_from_outside(reported) ||
+        (runner->job->retries_failure && (signal || is_crash(reported)))) {
+        auto_free char *what =
+            memory_format("the command ended with status %d, for signal %d", exit_code, reported);
+        return lapse(runner, exit_code, what, NULL);
+    }
+    auto_free char *what = memory_format("the command exited with status %d", exit_code);
+    return runner->job->is_unknown_exit[exit_code] ? lapse(runner, exit_code, what, NULL)
+                                                   : record(runner, exit_code);
+}
+
+int settle(struct runner *runner, struct report report, const char *renewal_failure)
+{
     if (report.ending == ENDING_NOT_STARTED || report.ending == ENDING_TOO_LATE)
         return give_back(runner, report);
     if (report.ending == ENDING_UNGUARDED)
@@ -144,16 +174,5 @@ int settle(struct runner *runner, struct report report, const char *renewal_fail
                      renewal_failure ? renewal_failure
                                      : "this process or Semel was too slow. Raise --lease-ms.");
 
-    int signal = WIFSIGNALED(report.detail) ? WTERMSIG(report.detail) : 0;
-    int exit_code = signal ? SIGNALLED + signal : WEXITSTATUS(report.detail);
-    if (!signal)
-        supervisor_pause(supervisor, SHUTDOWN_SKEW_MS);
-    if (!supervisor->ending_signal && !signal_is_from_outside(signal)) {
-        auto_free char *what = memory_format("the command exited with status %d", exit_code);
-        return runner->job->is_unknown_exit[exit_code] ? lapse(runner, exit_code, what, NULL)
-                                                       : record(runner, exit_code);
-    }
-    /* A command that has caught the signal may exit with 0, which must not pass for done. */
-    return lapse(runner, exit_code ? exit_code : SIGNALLED + supervisor->ending_signal,
-                 "the command was ended by a signal", NULL);
+    return settle_ended(runner, report.detail);
 }
