@@ -76,11 +76,13 @@ static bool require_scope(struct call *call)
     return !call->outcome.problem;
 }
 
+/* A list, whose method is optional, keeps to the token's methods by itself. */
 static bool may_use_claim_method(const struct call *call)
 {
     const struct principal *principal = &call->exchange->principal;
     const struct form *form = call->method->form;
-    return !principal_limits_methods(principal) || !form_find(form, "method") ||
+    const struct field *method = form_find(form, "method");
+    return !principal_limits_methods(principal) || !method || !method->required ||
            !form_find(form, "key") ||
            principal_may_use(principal, json_text(json_object_get(call->args, "method")));
 }
