@@ -12,6 +12,8 @@ spec:
   strategy:
     rollingUpdate:
       maxUnavailable: 0
+      # A migration shuts the old pods out, so all the new ones start at once.
+      maxSurge: 100%
   template:
     metadata:
       labels:
