@@ -1,10 +1,10 @@
-// Small requests with large answers, many at once. Memory is judged only in the long run, which has
-// no sanitizer.
+// Small requests with large answers, many at once.
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { client, long, Site, times } from "../support/semel.js";
+import { assertPeak } from "./memory.js";
 
-const CEILING_MB = 768;
+const LIMITS_MB = { ceiling: 768, growth: 90 };
 const [calls, width, records] = long ? [32, 32, 1000] : [4, 8, 50];
 const using = [
   "urn:ietf:params:jmap:core",
@@ -72,6 +72,7 @@ for (const [name, load] of Object.entries(loads)) {
   test(`a request for ${name} is served alone, and many stay within the budget`, async (t) => {
     const replica = await site.serve(...(long ? [] : ["--buffer-bytes", String(1 << 20)]));
     t.after(() => replica.stop());
+    const idle = replica.megabytes();
     const callers = tokens.map((token) => client(replica, token));
     assert.deepEqual(await load(callers[0]), []);
     const errors = (await Promise.all(times(width, (i) => load(callers[i % 2])))).flat();
@@ -81,8 +82,6 @@ for (const [name, load] of Object.entries(loads)) {
       errors.filter((type) => !expected.includes(type)),
       [],
     );
-    const peak = replica.megabytes("VmHWM");
-    if (long) t.diagnostic(`peak memory ${Math.round(peak)} MB`);
-    assert.ok(!long || peak < CEILING_MB, `${peak} MB`);
+    assertPeak(t, replica.megabytes("VmHWM"), { idle, ...LIMITS_MB });
   });
 }

@@ -87,7 +87,8 @@ const WRITES = {
     HELD,
   ],
   release: [() => op("release", { claimToken: TOKEN }), entry, "absent", HELD],
-  invalidate: [() => op("invalidate"), entry, "absent", HELD],
+  invalidate: [({ fence }) => op("invalidate", { fence }), entry, "absent", HELD],
+  fail: [() => op("fail", { ...HELD, error: "timeout" }), entry, "outcome_unknown", HELD],
   "put that omits its result": [
     () => op("put", { ...HELD, resultOmitted: true }),
     attempt,
@@ -169,9 +170,9 @@ for (const [name, [request, observe, expected, claim]] of Object.entries(WRITES)
       const { id } = (await insist(call, "POST", "/ingest/bridge", dose("a"))).data.record;
       if (claim) await insist(call, ...op("claim", claim));
       if (claim?.leaseMs) await sleep(5);
-      const { version } = (await insist(call, ...op("inspect"))).data;
+      const { version, fence } = (await insist(call, ...op("inspect"))).data;
       const send = async () => {
-        const answer = await call(...request({ id, backup, version }));
+        const answer = await call(...request({ id, backup, version, fence }));
         // A batch has failed as far as any of its calls has.
         const statuses = (answer.data?.results ?? [answer]).map(({ status }) => status);
         return { ...answer, status: statuses.includes(503) ? 503 : Math.max(...statuses) };

@@ -1,4 +1,4 @@
-// Too many clients, and rude ones. Memory is judged only in the long run, which has no sanitizer.
+// Too many clients, and rude ones.
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { readdirSync } from "node:fs";
@@ -10,16 +10,17 @@ import { untilWaiting } from "../support/push.js";
 import { client, hold, long, Site, sleep, times, unique, until } from "../support/semel.js";
 import { reply, Upstream } from "../support/upstream.js";
 import { FLOODS, LARGEST, reading, waitingFeed } from "./floods.js";
+import { assertPeak } from "./memory.js";
 
-const CEILING_MB = 768;
-const CEILING_WITH_PROXY_MB = 1024;
+const ONE_LOAD_MB = { ceiling: 768, growth: 120 };
+const ALL_LOADS_MB = { ceiling: 1024, growth: 250 };
 const site = await Site.fresh();
 const token = await site.token();
 
 const start = async (t, ...flags) => watch(t, await site.serve(...flags));
 
 /** Has the test end with a check that the replica still serves, and of its peak memory. */
-async function watch(t, replica, ceiling = CEILING_MB) {
+async function watch(t, replica, limits = ONE_LOAD_MB) {
   const call = client(replica, token);
   const isServed = async () =>
     assert.equal(
@@ -27,12 +28,12 @@ async function watch(t, replica, ceiling = CEILING_MB) {
       200,
     );
   await isServed();
+  const idle = replica.megabytes();
   t.after(async () => {
     await isServed();
     const peak = replica.megabytes("VmHWM");
     await replica.stop();
-    if (long) t.diagnostic(`peak memory ${Math.round(peak)} MB`);
-    assert.ok(!long || peak < ceiling);
+    assertPeak(t, peak, { idle, ...limits });
   });
   const connect = async (server = replica) => {
     const socket = net.connect(new URL(server.url).port, "127.0.0.1").on("error", () => {});
@@ -92,7 +93,7 @@ test("clients that say nothing, or drip their headers or body, are cut off", asy
 test("waiters that disconnect leave no descriptor and no memory behind", async (t) => {
   const { replica, call, connect } = await start(t);
   const descriptors = () => readdirSync(`/proc/${replica.pid}/fd`).length;
-  const [rounds, width] = long ? [100, 1000] : [2, 100];
+  const [rounds, width] = long ? [100, 1000] : [14, 100];
   const memory = [];
   for (let round = 0; round < rounds; round++) {
     const keys = times(width, (i) => `wait-${round}-${i}`);
@@ -109,8 +110,11 @@ test("waiters that disconnect leave no descriptor and no memory behind", async (
     await until(() => descriptors() < 50, "the descriptors to close", 20000);
     memory.push(Math.round(replica.megabytes()));
   }
-  if (long) t.diagnostic(`${memory[9]} MB after 10,000 keys, ${memory.at(-1)} MB after 100,000`);
-  assert.ok(!long || memory.at(-1) < memory[9] * 1.25);
+  t.diagnostic(`MB after each ${width} keys: ${memory.slice(0, 14)} ... ${memory.at(-1)}`);
+  // ASan's allocator goes on growing by some 4 kB for each.
+  const warm = long ? 9 : 3;
+  const kilobytesEach = ((memory.at(-1) - memory[warm]) * 1024) / ((rounds - 1 - warm) * width);
+  assert.ok(long ? memory.at(-1) < memory[warm] * 1.25 : kilobytesEach < 16, memory.join());
 });
 
 test("many bodies of the largest size are served or refused, and small ones still pass", async (t) => {
@@ -176,7 +180,7 @@ const floodWith = (t, connect, count, requests) =>
 async function assertServedOrRefused(t, { statuses }, name = "answers") {
   const counts = {};
   for (const status of await statuses) counts[status] = (counts[status] ?? 0) + 1;
-  if (long) t.diagnostic(`${name}: ${JSON.stringify(counts)}`);
+  t.diagnostic(`${name}: ${JSON.stringify(counts)}`);
   const others = Object.keys(counts).filter((status) => !["200", "429", "503"].includes(status));
   assert.deepEqual(others, [], name);
   return counts[200] ?? 0;
@@ -256,14 +260,14 @@ test("waiting feeds that one write wakes with a large page are served or refused
 
 const LARGE = Buffer.alloc(long ? 1e6 : 1e5, "x");
 
-async function startWithProxy(t, ceiling) {
+async function startWithProxy(t, limits) {
   const upstream = await Upstream.open();
   t.after(() => upstream.close());
   const answer = reply(200, [], LARGE);
   upstream.fallback = (arrival) => ((arrival.body = undefined), answer);
   const stream = reply(200, [], Buffer.alloc(LARGE.length * 20));
   return {
-    ...(await watch(t, await startProxy(site, upstream), ceiling)),
+    ...(await watch(t, await startProxy(site, upstream), limits)),
     download: upstream.route(() => stream),
   };
 }
@@ -286,7 +290,7 @@ test("the proxy's large keyed calls and stalled downloads are served or refused"
 });
 
 test("all of these at once are served or refused, and others still pass", async (t) => {
-  const place = await startWithProxy(t, CEILING_WITH_PROXY_MB);
+  const place = await startWithProxy(t, ALL_LOADS_MB);
   const requests = {};
   for (const [name, make] of Object.entries(FLOODS))
     requests[name] = await stocked(place.replica, make);

@@ -38,13 +38,16 @@ const workbook = Buffer.alloc(32 * MB, "PK\x03\x04");
 const reachesImport = async (call) => (await call("POST", "/import", workbook)).status === 422;
 
 test("stalled uploads of the largest size leave room for another", patience, async (t) => {
-  const { connect, call, other } = await start(t);
+  const { replica, connect, call, other } = await start(t);
+  const stranger = client(replica, await new Site(site.url, site.keyring).token());
   const stall = () => connect(head("POST /import", workbook.length), workbook.subarray(1));
   await Promise.all(times(2, stall));
   assert.ok(await reachesImport(other));
   assert.ok(await reachesImport(call));
   await Promise.all(times(7, stall));
-  assert.ok(await reachesImport(other));
+  // What is left of their tenant's share is too little for the largest, but not for a large one.
+  assert.ok(await reachesImport(stranger));
+  assert.equal((await other("POST", "/idempotency", lookUp(MB))).status, 200);
   assert.equal((await call("POST", "/idempotency", lookUp(100))).status, 200);
 });
 

@@ -69,6 +69,6 @@ testAcrossUpgrade("0.1.0", {
     await expectData(call("DELETE", "/account"), 200);
     await expectError(call(...keyed("before")), 410, "erased");
     assert.deepEqual((await call("GET", "/medications")).data.records, []);
-    await expectData(overRest(call)("get", "unlabelled"), 200, { result: 1 });
+    await expectError(overRest(call)("get", "unlabelled"), 410, "erased");
   },
 });

@@ -97,6 +97,7 @@ Test(storage, replicas_migrate_side_by_side)
 Test(storage, sweep_of_a_hundred_thousand_rows_spares_the_live_and_lets_claims_flow)
 {
     use_private_site();
+    restart_replica("--sweep=false");
     medication("Kept");
     sql("INSERT INTO envelope (key, version, fence, ttl_ms, lease_ms, state_at, kept_until, "
         "state) SELECT sha256(n::text::bytea), 0, 1, 1, 1, 1, n / 300, 3 FROM "
