@@ -55,6 +55,10 @@ struct settings {
     int64_t proxy_max_call_ms;
     const char *proxy_on_lapse; /* These two are NULL for defaults that proxy/plan.c chooses. */
     const char *proxy_retry_statuses;
+    const char *proxy_mcp;
+    const char *mcp_pass;
+    const char *mcp_ignore;
+    int64_t mcp_window_ms;
 
     const char *data_dir;
     const char *postgres_bin;

@@ -119,6 +119,23 @@ char *flags_read(const struct flag_table *table, unsigned groups, int count, cha
     return error;
 }
 
+char *flags_read_before_command(const struct flag_table *table, unsigned groups, int count,
+                                char **arguments, void *values, struct flag_rest *rest,
+                                char ***command)
+{
+    /* Cut first, or `--key $UNSET -- COMMAND` would take the dashes for its value. */
+    int own = 1;
+    while (own < count && strcmp(arguments[own], "--") != 0)
+        own++;
+    *command = arguments + own + (own < count);
+    char *error = flags_read(table, groups, own, arguments, values, rest);
+    if (!error && rest->words < arguments + own)
+        return memory_format("put -- between the flags and the command");
+    return !error && rest->wants_version && !rest->wants_help
+               ? memory_format("--version is not a flag of this command")
+               : error;
+}
+
 void flags_describe(FILE *out, const struct flag_table *table, unsigned groups)
 {
     for (const struct flag *flag = table->list; flag < table->list + table->count; flag++) {

@@ -39,4 +39,9 @@ struct flag_rest {
 char *flags_read(const struct flag_table *table, unsigned groups, int count, char **arguments,
                  void *values, struct flag_rest *rest);
 
+/* The same for flags that end at `--`, after which comes a command. That may be empty. */
+char *flags_read_before_command(const struct flag_table *table, unsigned groups, int count,
+                                char **arguments, void *values, struct flag_rest *rest,
+                                char ***command);
+
 void flags_describe(FILE *out, const struct flag_table *table, unsigned groups);

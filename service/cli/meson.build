@@ -1,5 +1,6 @@
 subdir('admin')
 subdir('client')
+subdir('mcp')
 subdir('run')
 
 core_sources += files(

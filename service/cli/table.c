@@ -4,6 +4,7 @@
 #include "cli/client/export.h"
 #include "cli/client/import.h"
 #include "cli/commands.h"
+#include "cli/mcp/command.h"
 #include "cli/options.h"
 #include "cli/run/command.h"
 
@@ -25,6 +26,10 @@ const struct command commands[] = {
     {"run", NULL, "--key K [FLAGS] -- COMMAND...", .help = "Run a command once, across hosts",
      .example = "semel run --key backup --every 1d --time-zone Europe/Berlin -- ./backup.sh",
      .notes = RUN_NOTES, .main = command_run, .describe = run_describe},
+    {"mcp", NULL, "[FLAGS] -- COMMAND...", .help = "Make an MCP server's tool calls happen once",
+     .example = "semel mcp -- node payments-server.js",
+     .notes = "It speaks MCP on its own stdin and stdout, and finds Semel as `semel run` does.",
+     .main = command_mcp, .describe = mcp_describe},
 
     {"claims", "list", .help = "List unfinished claims, longest waiting first",
      .example = "semel claims list --state outcome_unknown",

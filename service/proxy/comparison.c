@@ -195,6 +195,15 @@ static void write_credentials(struct buffer *out, const struct plan *plan,
                 write_cookie(out, name, line.value);
 }
 
+struct digest comparison_caller(const struct vault *vault, const struct plan *plan,
+                                const struct message *message)
+{
+    auto_buffer credentials = {0};
+    if (!plan->settings->proxy_actor_header)
+        write_credentials(&credentials, plan, message);
+    return VAULT_HASH(vault, "proxy-caller", buffer_bytes(&credentials));
+}
+
 bool comparison_has_credential(const struct plan *plan, const struct message *message)
 {
     auto_buffer credentials = {0};

@@ -36,3 +36,7 @@ void comparison_write_delivery(struct buffer *out, const struct vault *vault,
                                const struct message *message);
 
 bool comparison_has_credential(const struct plan *plan, const struct message *message);
+
+/* A hash of the credentials. With an actor header they do not count. */
+struct digest comparison_caller(const struct vault *vault, const struct plan *plan,
+                                const struct message *message);

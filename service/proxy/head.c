@@ -1,6 +1,7 @@
 #include "proxy/head.h"
 
 #include "proxy/key.h"
+#include "proxy/mcp_relay.h"
 
 #include <netdb.h>
 #include <netinet/in.h>
@@ -107,7 +108,10 @@ void proxy_finish_head(struct http_request *http)
         header_has_item(lines_get(&message->lines, "Upgrade"), "websocket"))
         http_refuse_early(http, &problem_upgrade_not_supported, NULL);
     rewrite_lines(request);
-    if (!message_is_safe(message))
+    request->is_mcp = mcp_relay_has_path(request);
+    if (request->is_mcp)
+        request->may_have_key = !strcmp(message->verb, "POST");
+    else if (!message_is_safe(message))
         key_read_head(request);
     if (request->may_have_key && message->length > KEYED_BODY_LIMIT)
         http_refuse_early(http, &problem_too_large, KEYED_BODY_TOO_LARGE);

@@ -23,17 +23,23 @@ static bool is_one_line(struct bytes text, int64_t limit)
     return field_accepts(&(struct field){"key", &field_key, .max = limit}, text, &issues);
 }
 
+void key_check_actor(struct proxy_request *request)
+{
+    const char *actor = request->plan->settings->proxy_actor_header;
+    if (actor && (lines_count(&request->message.lines, actor) != 1 ||
+                  !is_one_line(bytes_from(key_actor(request)), ACTOR_LIMIT)))
+        http_refuse(&request->http, &problem_actor_required, NULL);
+}
+
 /* From the lines that the upstream will see, so that Connection cannot hide a credential from it.
  * A webhook needs none, since its replay is only a status. */
 static void check_caller(struct proxy_request *request)
 {
     const struct plan *plan = request->plan;
     const char *actor = plan->settings->proxy_actor_header;
-    if (actor && (lines_count(&request->message.lines, actor) != 1 ||
-                  !is_one_line(bytes_from(key_actor(request)), ACTOR_LIMIT)))
-        http_refuse(&request->http, &problem_actor_required, NULL);
-    else if (!actor && !plan->sender && !plan->settings->proxy_allow_anonymous &&
-             !comparison_has_credential(plan, &request->message))
+    key_check_actor(request);
+    if (!actor && !plan->sender && !plan->settings->proxy_allow_anonymous &&
+        !comparison_has_credential(plan, &request->message))
         http_refuse(&request->http, &problem_credential_required, NULL);
 }
 

@@ -16,3 +16,5 @@ void key_read_body(struct proxy_request *request);
 
 /* The `actorId` of its entry, borrowed. */
 const char *key_actor(const struct proxy_request *request);
+
+void key_check_actor(struct proxy_request *request);

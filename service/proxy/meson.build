@@ -1,3 +1,5 @@
+subdir('mcp')
+
 core_sources += files(
   'answer.c',
   'browser.c',
@@ -7,6 +9,8 @@ core_sources += files(
   'key.c',
   'keyed.c',
   'lines.c',
+  'mcp_claims.c',
+  'mcp_relay.c',
   'peers.c',
   'plan.c',
   'proxy.c',

@@ -93,7 +93,7 @@ static bool is_pointer(struct bytes text)
     return !is_empty && !text.size;
 }
 
-static bool are_pointers(const char *list)
+bool plan_are_pointers(const char *list)
 {
     for (struct bytes item; header_next_item(&list, &item);)
         if (!is_pointer(item))
@@ -114,9 +114,13 @@ static char *read_key_settings(const struct settings *settings, struct plan *out
         return memory_format("--proxy-key-header takes the name of one header");
     if (settings->proxy_key_json && !is_pointer(bytes_from(settings->proxy_key_json)))
         return memory_format("--proxy-key-json takes one JSON pointer, such as /id");
-    if (!are_pointers(settings->proxy_ignore))
+    if (!plan_are_pointers(settings->proxy_ignore))
         return memory_format(
             "--proxy-ignore takes JSON pointers with commas, such as /sentAt,/try");
+    if (!plan_are_pointers(settings->mcp_ignore))
+        return memory_format("--mcp-ignore takes JSON pointers with commas, such as /memo");
+    if (settings->proxy_mcp && (*settings->proxy_mcp != '/' || strchr(settings->proxy_mcp, '?')))
+        return memory_format("--proxy-mcp takes a path, such as /mcp");
     if (actor && !header_is_token(bytes_from(actor)))
         return memory_format("--proxy-actor-header takes the name of one header");
     if (!are_names(settings->proxy_credential_headers))
@@ -134,11 +138,9 @@ const char *plan_tenant(const struct settings *settings)
 static char *read_entry_settings(const struct settings *settings, struct plan *out)
 {
     static const struct field tenant = {"tenant", &field_key, .max = ACTOR_LIMIT};
-    const char *on_lapse = out->sender ? "retry" : "hold";
+    const char *on_lapse = settings->proxy_on_lapse ? settings->proxy_on_lapse : "hold";
     const char *statuses = out->sender ? WEBHOOK_RETRY_STATUSES : RETRY_STATUSES;
     int64_t ttl_ms = out->sender ? WEBHOOK_TTL_MS : settings->ttl_ms;
-    if (settings->proxy_on_lapse)
-        on_lapse = settings->proxy_on_lapse;
     if (settings->proxy_retry_statuses)
         statuses = settings->proxy_retry_statuses;
     out->tenant = plan_tenant(settings);

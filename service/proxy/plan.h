@@ -27,3 +27,6 @@ struct plan {
 char *plan_read(const struct settings *settings, struct plan *out);
 
 const char *plan_tenant(const struct settings *settings);
+
+/* Whether the list, which may be NULL, holds JSON Pointers with commas between. */
+bool plan_are_pointers(const char *list);

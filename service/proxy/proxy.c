@@ -1,6 +1,7 @@
 #include "proxy/proxy.h"
 
 #include "proxy/head.h"
+#include "proxy/mcp_relay.h"
 #include "proxy/relay.h"
 
 #include <sys/param.h>
@@ -55,6 +56,11 @@ char *proxy_new(const struct settings *settings, struct service *service, struct
     memory_require(curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK);
     struct proxy *proxy = memory_zeroed(1, sizeof *proxy);
     proxy->service = service;
+    proxy->gateway = (struct mcp_gateway){&mcp_relay_door,
+                                          settings->mcp_window_ms,
+                                          settings->proxy_max_call_ms,
+                                          settings->mcp_ignore,
+                                          {PTHREAD_MUTEX_INITIALIZER, settings->mcp_pass}};
     char *error = plan_read(settings, &proxy->plan);
     if (error)
         free(proxy);
@@ -81,6 +87,8 @@ void proxy_start(struct proxy *proxy)
 
 void proxy_free(struct proxy *proxy)
 {
+    if (proxy)
+        catalog_forget(&proxy->gateway.catalog);
     free(proxy);
 }
 

@@ -2,6 +2,7 @@
 
 #include "proxy/key.h"
 #include "proxy/keyed.h"
+#include "proxy/mcp_relay.h"
 #include "proxy/reply.h"
 
 /* The server sends nothing before a request has come whole. An upstream that answers earlier may
@@ -65,7 +66,7 @@ void relay_advance(struct http_request *http)
     bool has_just_come = !request->message.is_whole;
     request->message.is_whole = true;
     if (has_just_come && request->may_have_key && needs_upstream(request))
-        keyed_start(request);
+        (request->is_mcp ? mcp_relay_start : keyed_start)(request);
     if (request->is_held)
         return;
     if (!request->key && needs_upstream(request))
@@ -91,14 +92,22 @@ void relay_end(struct http_request *http)
 void relay_check(struct http_request *http, int64_t now)
 {
     struct proxy_request *request = (struct proxy_request *)http;
-    transfer_check(&request->transfer, now);
+    const struct settings *settings = ((struct proxy *)http->loop->context)->plan.settings;
+    /* A tool, or a stream of notifications, may be silent for as long as a call may take. */
+    int64_t more_silence_ms =
+        request->is_mcp ? settings->proxy_max_call_ms - settings->proxy_timeout_ms : 0;
+    transfer_check(&request->transfer, now - more_silence_ms);
+    if (request->mcp)
+        mcp_relay_check(request->mcp);
     if (request->keyed)
         keyed_check(request->keyed, now);
     if (!http_has_connection(http) || request->is_held)
         return;
     if (request->transfer.is_full && !request->message.is_whole)
         on_upstream(&request->transfer);
-    if (http->is_suspended && (http_drain_is_over(http, now) || http_is_broken(http))) {
+    /* In MCP, to close a request's stream is to cancel it. */
+    if (http->is_suspended && (http_drain_is_over(http, now) || http_is_broken(http) ||
+                               (request->is_mcp && http_client_has_left(http)))) {
         http_cut(http);
         transfer_stop(&request->transfer, ENDING_BROKEN);
         http_resume(http);

@@ -5,6 +5,7 @@
 #include "base/metrics.h"
 #include "base/trace.h"
 #include "proxy/browser.h"
+#include "proxy/mcp_relay.h"
 #include "server/response.h"
 
 #define PROBLEM_TYPES "urn:semel:docs/proxy.md#"
@@ -95,7 +96,12 @@ void reply_send(struct proxy_request *request)
     const struct answer *answer = &request->transfer.answer;
     if (request->http.refusal)
         write_refusal(request);
-    open_response(request);
+    if (mcp_relay_streams(request->mcp))
+        response_open_source(
+            &request->http,
+            (struct response_source){mcp_relay_read, UNKNOWN_LENGTH, WINDOW_BYTES, true});
+    else
+        open_response(request);
     for (struct line line = {0}; lines_next(&answer->lines, &line);)
         response_header(&request->http, line.name, line.value);
     log_request(request);

@@ -1,11 +1,13 @@
 #include "proxy/request.h"
 
+#include "proxy/mcp_relay.h"
 #include "workers/cost.h"
 
 void proxy_release(struct proxy_request *request)
 {
-    if (http_has_connection(&request->http) || request->keyed)
+    if (http_has_connection(&request->http) || request->keyed || !mcp_relay_has_ended(request->mcp))
         return;
+    mcp_relay_free(request->mcp);
     if (proxy_loop_of(request)->overdrawn == request)
         proxy_loop_of(request)->overdrawn = NULL;
     transfer_free(&request->transfer);

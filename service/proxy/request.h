@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "call/service.h"
+#include "proxy/mcp/call.h"
 #include "proxy/plan.h"
 #include "proxy/refusals.h"
 #include "proxy/upstream.h"
@@ -16,6 +17,7 @@ enum {
 struct proxy {
     struct plan plan;
     struct service *service;
+    struct mcp_gateway gateway;
 };
 
 struct proxy_loop {
@@ -33,8 +35,10 @@ struct proxy_request {
     bool may_have_key; /* Its body is held in memory until that is known, and then if it has. */
     char *key;
     struct keyed *keyed;
-    bool is_held;       /* The caller sees nothing until the key's entry says so. */
-    bool is_own_answer; /* `transfer.answer` is whole, and came from no transfer. */
+    bool is_mcp;           /* On the path of --proxy-mcp. */
+    struct mcp_relay *mcp; /* NULL unless the gateway has taken it. */
+    bool is_held;          /* The caller sees nothing until the key's entry says so. */
+    bool is_own_answer;    /* `transfer.answer` is whole, and came from no transfer. */
 
     json_t *refusal_members; /* Beyond the usual ones. May be NULL. */
     const char *event;       /* Static. */

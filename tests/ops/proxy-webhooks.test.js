@@ -153,18 +153,18 @@ describe("webhooks", { concurrency: true }, () => {
         assert.equal((await broken).status, 0);
 
         replica = await start();
-        assertFresh(await settled(replica, await cut.delivery()), 202);
-        for (const hook of [lost, cut]) assertOnlyStatus(await deliver(hook));
-        assert.deepEqual([lost.handled, cut.handled], [1, 2]);
+        assertRefused(await settled(replica, await cut.delivery()), 409, "outcome_unknown");
+        assertOnlyStatus(await deliver(lost));
+        assert.deepEqual([lost.handled, cut.handled], [1, 1]);
       });
     });
 
-  test("under --proxy-on-lapse hold, one whose outcome is unknown waits for a person", async (t) => {
-    const flags = ["--proxy-webhooks", "stripe", "--proxy-on-lapse", "hold"];
+  test("under --proxy-on-lapse retry, one whose outcome is unknown is handled again", async (t) => {
+    const flags = ["--proxy-webhooks", "stripe", "--proxy-on-lapse", "retry"];
     const replica = await startProxy(site, upstream, flags);
     t.after(() => replica.stop());
     const hook = endpoint(SENDERS.stripe, () => reply(500), hangUp);
     for (const status of [500, 502]) assertFresh(await replica.send(await hook.delivery()), status);
-    assertRefused(await replica.send(await hook.delivery()), 409, "outcome_unknown");
+    assertFresh(await replica.send(await hook.delivery()), 202);
   });
 });

@@ -128,18 +128,12 @@ int command_run(int count, char **arguments)
 {
     struct options options = {0};
     struct flag_rest rest;
-    /* Cut first, or `--key $UNSET -- COMMAND` would take the dashes for its value. */
-    int own = 1;
-    while (own < count && strcmp(arguments[own], "--") != 0)
-        own++;
-    auto_free char *error = flags_read(&table, RUN_FLAGS, own, arguments, &options, &rest);
-    if (!error && rest.words < arguments + own)
-        error = memory_format("put -- between the flags and the command");
+    char **command;
+    auto_free char *error =
+        flags_read_before_command(&table, RUN_FLAGS, count, arguments, &options, &rest, &command);
     if (!error && rest.wants_help)
         return COMMAND_WANTS_HELP;
-    if (!error && rest.wants_version)
-        error = memory_format("--version is not a flag of this command");
-    if (error || (error = finish_job(&options, arguments + own + (own < count))))
+    if (error || (error = finish_job(&options, command)))
         return advice_say(EXIT_NOT_STARTED, "%s (see semel run --help)", error);
     return run_job(&options.job);
 }

@@ -1,0 +1,5 @@
+core_sources += files(
+  'asking.c',
+  'command.c',
+  'pipes.c',
+)
