@@ -12,7 +12,7 @@
 
 /* A sender repeats a delivery until it gets a 2xx, and Stripe's can be resent for 30 days. The
  * statuses that are left out say that the outcome is unknown. */
-#define WEBHOOK_RETRY_STATUSES "300-407,409-501,505-999"
+#define WEBHOOK_RETRY_STATUSES "300-407,409-501,503,505-999"
 #define WEBHOOK_TTL_MS (31 * DAY_MS)
 
 enum {

@@ -103,12 +103,24 @@ describe("webhooks", { concurrency: true }, () => {
 
       await t.test("a failure is handled again, and a success once", async () => {
         const failures = [404, 500, 503];
-        const hook = endpoint(sender, ...failures.map((status) => () => reply(status)), hangUp);
-        for (const status of [...failures, 502]) assertFresh(await deliver(hook), status);
+        const hook = endpoint(sender, ...failures.map((status) => () => reply(status)));
+        for (const status of failures) assertFresh(await deliver(hook), status);
         assert.equal(assertFresh(await deliver(hook), 202).text, "private");
         assertOnlyStatus(await deliver(hook));
         assertOnlyStatus(await deliver(hook, { secret: WRONG }));
-        assert.equal(hook.handled, 5);
+        assert.equal(hook.handled, 4);
+      });
+
+      await t.test("one whose outcome is unknown is held", async () => {
+        for (const [ending, status] of [
+          [hangUp, 502],
+          [() => reply(504), 504],
+        ]) {
+          const hook = endpoint(sender, ending);
+          assertFresh(await deliver(hook), status);
+          assertRefused(await deliver(hook), 409, "outcome_unknown");
+          assert.equal(hook.handled, 1);
+        }
       });
 
       await t.test("another delivery with the same id is not dropped", async () => {
