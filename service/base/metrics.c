@@ -66,7 +66,7 @@ static const struct family {
         {"semel_claims_oldest_running_seconds", GAUGE,
          "Time since the oldest claim that is in_progress was granted, or 0."},
     [METRIC_SECOND_ATTEMPTS] = {"semel_second_attempts_total", COUNTER,
-                                "Grants of a key whose work may have begun before."},
+                                "Grants of a key after a lapse or a failure."},
     [METRIC_UNSTABLE_KEYS] =
         {"semel_unstable_keys_total",
          COUNTER,

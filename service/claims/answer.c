@@ -21,6 +21,7 @@ static const struct {
     [VERDICT_ABSENT] = {"miss"},
     [VERDICT_RELEASED] = {"released"},
     [VERDICT_INVALIDATED] = {"invalidated"},
+    [VERDICT_EXPIRING] = {"expiring"},
     [VERDICT_UNTOUCHED] = {"untouched"},
     [VERDICT_INSPECTED] = {"inspected"},
     [VERDICT_RESOLVED] = {"resolved"},
@@ -63,7 +64,10 @@ static json_t *completed(const struct claim_call *claim, bool replayed)
     buffer_text(&out, replayed ? AFTER_RESULT "true,\"fence\":" : AFTER_RESULT "false,\"fence\":");
     buffer_integer(&out, entry->fence);
     add_instant(&out, ",\"firstAt\":\"", entry->state_at);
-    add_instant(&out, ",\"expiresAt\":\"", entry->expires_at);
+    if (entry->is_kept)
+        buffer_text(&out, ",\"expiresAt\":null");
+    else
+        add_instant(&out, ",\"expiresAt\":\"", entry->expires_at);
     buffer_text(&out, entry->result == RESULT_OMITTED ? ",\"resultOmitted\":true}" : "}");
     return json_verbatim(buffer_bytes(&out));
 }
@@ -141,6 +145,8 @@ static json_t *details_of(const struct claim_call *claim)
 
 static json_t *data_of(const struct claim_call *claim)
 {
+    static const char *const changes[] = {
+        [OP_RELEASE] = "released", [OP_INVALIDATE] = "invalidated", [OP_EXPIRE] = "expiring"};
     enum verdict verdict = claim->decision.verdict;
     switch (verdict) {
     case VERDICT_REPLAY:
@@ -158,8 +164,7 @@ static json_t *data_of(const struct claim_call *claim)
     case VERDICT_ABSENT:
         return json_null();
     default:
-        return json_pack("{sb}", claim->request.op == OP_RELEASE ? "released" : "invalidated",
-                         verdict != VERDICT_UNTOUCHED);
+        return json_pack("{sb}", changes[claim->request.op], verdict != VERDICT_UNTOUCHED);
     }
 }
 

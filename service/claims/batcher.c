@@ -31,7 +31,8 @@ static void count(const struct claim_call *claim)
         return;
     if (decision->verdict == VERDICT_REPLAY && !is_holders)
         replays_count(claim->service->replays, &claim->key, decision->entry.fence, decision->now);
-    if (decision->verdict == VERDICT_CLAIMED && decision->writes && decision->entry.attempt > 1)
+    if (decision->verdict == VERDICT_CLAIMED && decision->writes && decision->entry.attempt > 1 &&
+        claim->stored.state != ENTRY_VACANT)
         metrics_record(METRIC_SECOND_ATTEMPTS, NULL, NULL, 1);
 }
 

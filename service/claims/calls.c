@@ -205,6 +205,7 @@ static void take_options(struct call *call, struct claim_call *claim)
         return;
     request->lease_ms = json_get_integer(args, "leaseMs", 0);
     request->hold = !json_text_is(json_object_get(args, "onLapse"), "retry");
+    request->keep = json_get_flag(args, "keep");
     request->fence = json_get_integer(args, "fence", 0);
     request->keeps_checkpoint = json_get_flag(args, "keepCheckpoint");
     claim->given.holder = json_get_bytes(args, "holder");

@@ -69,6 +69,8 @@ static struct decision change(const struct situation *at, enum verdict verdict,
 {
     bool continues = entry.attempt > 0;
     entry.attempt = MAX(entry.attempt, 1);
+    if (entry.is_kept)
+        entry.expires_at = INT64_MAX;
     if (!entry.fingerprint.present)
         entry.fingerprint = at->request->fingerprint;
     /* A claim's checkpoint is only the first: it never replaces one that an attempt has saved. */
@@ -137,6 +139,7 @@ static struct decision decide_claim(const struct situation *at)
     entry.state = holds ? ENTRY_CLAIMED_HOLD : ENTRY_CLAIMED;
     if (!takes_over)
         entry.ttl_ms = request->ttl_ms;
+    entry.is_kept |= request->keep;
     if (entry.attempt && !refence)
         entry.attempt++;
     entry.fence = at->next_fence;
@@ -209,6 +212,17 @@ static struct decision decide_invalidate(const struct situation *at)
                   at->state == STATE_IN_PROGRESS ? VERDICT_IN_PROGRESS : VERDICT_OUTCOME_UNKNOWN);
 }
 
+static struct decision decide_expire(const struct situation *at)
+{
+    struct claim_entry entry = at->entry;
+    if (!entry.is_kept)
+        return answer(at, VERDICT_UNTOUCHED);
+    entry.is_kept = false;
+    if (entry.state != ENTRY_CLAIMED_HOLD)
+        entry.expires_at = MAX(at->now, entry.state_at) + entry.ttl_ms;
+    return change(at, VERDICT_EXPIRING, entry);
+}
+
 static struct decision decide_resolve(const struct situation *at)
 {
     const struct optional_digest resolve = {true, at->request->resolve};
@@ -278,6 +292,8 @@ static struct decision decide(const struct situation at)
         return decide_release(&at);
     case OP_INVALIDATE:
         return decide_invalidate(&at);
+    case OP_EXPIRE:
+        return decide_expire(&at);
     case OP_INSPECT:
         return answer(&at, VERDICT_INSPECTED);
     case OP_RESOLVE:

@@ -23,6 +23,7 @@ enum claim_op {
     OP_INSPECT,
     OP_RESOLVE,
     OP_FAIL,
+    OP_EXPIRE,
 };
 
 /* Stored in the `state` column. */
@@ -70,6 +71,7 @@ struct claim_entry {
     int64_t expires_at;
     bool has_payload;
     bool has_failed; /* Its holder said so. It counts only while the entry is claimed. */
+    bool is_kept;    /* Its TTL does not run until OP_EXPIRE. */
     int64_t replays; /* These two are only read: replays.h writes them. */
     int64_t replayed_at;
     struct optional_digest fingerprint;
@@ -85,6 +87,7 @@ struct claim_request {
     bool names_ttl;   /* Otherwise that is the default, which lengthens nothing. */
     int64_t lease_ms; /* 0 for the default: a minute, or on a heartbeat the claim's own length. */
     bool hold;
+    bool keep;
     int64_t fence;        /* For an invalidate. A claim replaces the result that has this one. */
     struct bytes payload; /* The result or checkpoint, borrowed. A resolve without is "not done". */
     bool omits_result;
@@ -106,7 +109,8 @@ enum verdict {
     VERDICT_ABSENT,
     VERDICT_RELEASED,
     VERDICT_INVALIDATED,
-    VERDICT_UNTOUCHED, /* A release or an invalidate that found nothing of its own. */
+    VERDICT_EXPIRING,
+    VERDICT_UNTOUCHED, /* A release, an invalidate or an expire that found nothing to do. */
     VERDICT_INSPECTED,
     VERDICT_RESOLVED,
     VERDICT_RESOLVED_BEFORE,

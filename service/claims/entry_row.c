@@ -36,6 +36,8 @@ struct claim_entry entry_row_read(const struct rows *rows, size_t row)
         entry.result = (enum result_state)(-entry.lease_ms);
     entry.has_failed = entry.lease_ms < 0 && !entry.result;
     entry.lease_ms = llabs(entry.lease_ms);
+    entry.is_kept = entry.ttl_ms < 0;
+    entry.ttl_ms = llabs(entry.ttl_ms);
     return entry;
 }
 
@@ -119,7 +121,7 @@ void new_row_fill(struct new_row *row, struct vault *vault, struct claim_call *c
     values[ENVELOPE_ROW_KEY] = param_bytes(BYTES_OF(claim->key));
     values[ENVELOPE_ROW_VERSION] = param_integer(entry->version);
     values[ENVELOPE_ROW_FENCE] = param_integer(entry->fence);
-    values[ENVELOPE_ROW_TTL_MS] = param_integer(entry->ttl_ms);
+    values[ENVELOPE_ROW_TTL_MS] = param_integer(entry->is_kept ? -entry->ttl_ms : entry->ttl_ms);
     values[ENVELOPE_ROW_LEASE_MS] = param_integer(stored_lease(entry));
     values[ENVELOPE_ROW_STATE_AT] = param_integer(entry->state_at);
     values[ENVELOPE_ROW_KEPT_UNTIL] = param_integer(entry->expires_at);

@@ -17,8 +17,9 @@ enum {
     ERROR_LIMIT = 1 << 20,
 };
 
-const char *const claim_op_names[] = {"claim",      "put",     "get",     "heartbeat", "release",
-                                      "invalidate", "inspect", "resolve", "fail",      NULL};
+const char *const claim_op_names[] = {"claim",   "put",        "get",     "heartbeat",
+                                      "release", "invalidate", "inspect", "resolve",
+                                      "fail",    "expire",     NULL};
 static const char *const lapse_choices[] = {"retry", "hold", NULL};
 
 #define CLAIM_TOKEN "claimToken", &field_key, .min = TOKEN_SHORTEST, .max = IDENTIFIER_LIMIT
@@ -85,6 +86,8 @@ static const struct field claiming[] = {
     {"onLapse", &field_choice, .choices = lapse_choices, .fallback = "'hold'",
      .about =
          "If the holder dies or fails: `hold` the key until it is resolved, or `retry` work that is safe to repeat."},
+    {"keep", &field_boolean,
+     .about = "The TTL does not run until `expire` is called: for a step of a longer job."},
     {"holder", &field_key, .max = IDENTIFIER_LIMIT,
      .about = "Who is doing the work, such as a pod's name."},
     {"checkpoint", &field_any, .described_as = &field_payload,
@@ -264,6 +267,8 @@ const struct form invalidate_form = {{naming, fencing},
                                      .keywords = {ASKED_KEY_KEYWORDS}};
 const struct form inspect_form = {
     {naming}, {check_key_if_asked}, .name = "InspectCall", .keywords = {ASKED_KEY_KEYWORDS}};
+const struct form expire_form = {
+    {naming}, {check_key_if_asked}, .name = "ExpireCall", .keywords = {ASKED_KEY_KEYWORDS}};
 const struct form resolve_form = {{naming, resolving, putting},
                                   {check_key_if_asked, check_outcome},
                                   .name = "ResolveCall",

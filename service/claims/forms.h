@@ -16,6 +16,7 @@ extern const struct form fail_form;
 extern const struct form release_form;
 extern const struct form invalidate_form;
 extern const struct form inspect_form;
+extern const struct form expire_form;
 extern const struct form resolve_form;
 extern const struct form claims_batch_form;
 extern const struct form claims_search_form;

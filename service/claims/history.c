@@ -84,7 +84,7 @@ void claim_history_add(struct buffer *out, const struct claim_call *claim)
     const struct claim_entry *stored = &claim->stored;
     enum verdict verdict = decision->verdict;
     bool is_plain = verdict == VERDICT_RENEWED || verdict == VERDICT_STORED;
-    if (!decision->continues || claim->request.needs_new_fence ||
+    if (!decision->continues || claim->request.needs_new_fence || verdict == VERDICT_EXPIRING ||
         (is_plain && !has_lapsed(stored, decision->passed)))
         return;
     json_auto_t *history = so_far(stored, &claim->label, decision->passed);

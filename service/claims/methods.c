@@ -25,7 +25,8 @@ static const struct field completed_fields[] = {
     {"replayed", &field_boolean, .required = true, .example = "true"},
     {FENCE},
     {"firstAt", &field_instant, .required = true},
-    {"expiresAt", &field_instant, .required = true, .example = "'2026-03-02T07:05:00.000Z'"},
+    {"expiresAt", TEXT_OR_NULL, .required = true, .example = "'2026-03-02T07:05:00.000Z'",
+     .about = "Null while it is kept."},
     {OMITTED},
     {0},
 };
@@ -79,7 +80,7 @@ static const struct field entry_fields[] = {
     {"claimedAt", &field_instant, .about = "When it got its present fence."},
     {"leaseExpiresAt", &field_instant},
     {"firstAt", &field_instant},
-    {"expiresAt", TEXT_OR_NULL, .about = "Null while it is unfinished under `hold`."},
+    {"expiresAt", TEXT_OR_NULL, .about = "Null while it is kept, or unfinished under `hold`."},
     {"replays", &field_integer, .example = "0",
      .about = "How often the result was replayed. It lags by up to 10 s, and may be too low."},
     {"lastReplayAt", TEXT_OR_NULL, .example = "null"},
@@ -166,6 +167,7 @@ static const struct form completed = {{completed_fields}, .name = "Completed"};
 static const struct form claimed = {{claimed_fields}, .name = "Claimed"};
 static const struct form failed = {{FIELDS({"failed", &field_boolean, .required = true})}};
 static const struct form released = {{FIELDS({"released", &field_boolean, .required = true})}};
+static const struct form expiring = {{FIELDS({"expiring", &field_boolean, .required = true})}};
 static const struct form invalidated = {
     {FIELDS({"invalidated", &field_boolean, .required = true})}};
 
@@ -214,6 +216,10 @@ const struct method idempotency_methods[] = {
     {OP("fail", OP_FAIL, fail_form),
      .answers = ANSWERS({200, "The lease has ended.", &failed}),
      .route = {CLAIMS_ROUTE, .summary = "Say that the work failed, perhaps after it took effect"}},
+
+    {OP("expire", OP_EXPIRE, expire_form),
+     .answers = ANSWERS({200, "Whether it had been kept.", &expiring}),
+     .route = {CLAIMS_ROUTE, .summary = "Start the TTL of an entry that was claimed with keep"}},
 
     {OP("unknown-op", OP_GET, unknown_op_form),
      .answers = ANSWERS({422, "Always.", .problem = &problem_validation_failed})},

@@ -93,11 +93,13 @@ WHERE account = $1::uuid AND state NOT IN (1, 2) AND fence >= $2::bigint
 ORDER BY fence LIMIT $3::bigint;
 
 -- name: envelope_wipe
--- At the time $4. What was unfinished expires after one TTL, and the rest when it would have.
+-- At the time $4. What was unfinished expires after one TTL, as does what was kept, whose ttl_ms is
+-- negated. The rest expires when it would have.
 UPDATE envelope
 SET version = $2::bigint, cell = $3::bytea, lease_ms = $5::bigint, state = 3, state_at = $4::bigint,
-    kept_until = CASE WHEN state = 3 OR kept_until <= $4::bigint THEN kept_until
-                      ELSE $4::bigint + ttl_ms END,
+    kept_until = CASE WHEN (state = 3 AND ttl_ms >= 0) OR kept_until <= $4::bigint THEN kept_until
+                      ELSE $4::bigint + abs(ttl_ms) END,
+    ttl_ms = abs(ttl_ms),
     fingerprint = NULL, claim = NULL, attempt = NULL, resolve = NULL, label = NULL, account = NULL,
     tenant = NULL, method = NULL, name = NULL, replays = NULL, replayed_at = NULL
 WHERE key = $1::bytea;

@@ -64,7 +64,7 @@ export class Job {
   /** Whether a claim may have been granted without its answer arriving. */
   #inDoubt = false;
 
-  constructor(transport: Transport, options: OnceOptions) {
+  constructor(transport: Transport, options: OnceOptions, keep?: true) {
     const { settings } = transport;
     this.#transport = transport;
     this.#options = options;
@@ -89,6 +89,7 @@ export class Job {
         member("leaseMs", leaseMs) +
         member("ttlMs", options.ttlMs ?? settings.jobs.ttlMs) +
         member("onLapse", options.onLapse ?? settings.jobs.onLapse) +
+        member("keep", keep) +
         member("checkpoint", options.checkpoint),
     );
     this.#retry = {

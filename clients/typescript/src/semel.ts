@@ -1,9 +1,10 @@
-import { isGeneratorFunction } from "node:util/types";
 import { dataOf } from "./answer.js";
 import { body, member, naming } from "./bodies.js";
 import { invalid } from "./errors.js";
 import { Job } from "./job.js";
-import { refuseUnknown, settingsOf } from "./settings.js";
+import { refuseMisuse } from "./misuse.js";
+import { settingsOf } from "./settings.js";
+import { runSteps } from "./steps.js";
 import { Transport } from "./transport.js";
 import type {
   Claim,
@@ -12,9 +13,12 @@ import type {
   ClaimsSummary,
   Entry,
   EntryName,
+  Fixed,
   OnceOptions,
   Resolution,
   SemelOptions,
+  Step,
+  StepsOptions,
   Stored,
   WrapOptions,
 } from "./types.js";
@@ -24,18 +28,10 @@ const WRAP_OPTIONS = new Set([
   ...["leaseMs", "ttlMs", "waitMs", "maxRunMs", "onLapse", "traceparent"],
 ]);
 const ONCE_OPTIONS = new Set([...WRAP_OPTIONS, "args", "requestFingerprint"]);
-
-/** Keeps inference from taking the result's type from `check`. */
-type Fixed<T> = [T][T extends unknown ? 0 : never];
-
-function refuseMisuse(options: { check?: unknown }, known: ReadonlySet<string>, work: unknown) {
-  refuseUnknown(options, known);
-  if (typeof work !== "function") throw invalid("The work must be a function.");
-  if (isGeneratorFunction(work))
-    throw invalid("A generator runs only after it has returned. Return an array.");
-  if (options.check != null && typeof options.check !== "function")
-    throw invalid("check must be a function.");
-}
+const STEPS_OPTIONS = new Set([
+  ...["method", "actorId", "key", "guardKey", "args", "requestFingerprint", "ignore", "holder"],
+  ...["leaseMs", "ttlMs", "waitMs", "signal", "traceparent"],
+]);
 
 /** Ids in messages are often integers. Anything else is left for its check to refuse. */
 const asText = (id: unknown) => (Number.isSafeInteger(id) ? String(id) : id) as string;
@@ -63,6 +59,16 @@ export class Semel {
     refuseMisuse(options, ONCE_OPTIONS, work);
     const named = extend(options, { key: asText(options.key), actorId: asText(options.actorId) });
     return (await new Job(this.#transport, named).run(work)) as Stored<Awaited<Result>>;
+  }
+
+  /** Runs a job whose every effect is inside a `step`. A retry goes on from where it had got to. */
+  async steps<Result>(
+    options: StepsOptions,
+    job: (step: Step) => Result,
+  ): Promise<Stored<Awaited<Result>>> {
+    refuseMisuse(options, STEPS_OPTIONS, job);
+    const named = extend(options, { key: asText(options.key), actorId: asText(options.actorId) });
+    return (await runSteps(this.#transport, named, job)) as Stored<Awaited<Result>>;
   }
 
   /** Makes a function that calls `once`, with the key and the actor that its args name. */

@@ -102,6 +102,27 @@ export interface WrapOptions<Args, Result = unknown> extends JobOptions {
   check?: ((claim: Claim, args: Args) => Checked<Result>) | undefined;
 }
 
+/** What is given here holds for the steps too. */
+export type StepsOptions = Omit<OnceOptions, "onLapse" | "check" | "checkpoint" | "maxRunMs">;
+
+export type StepOptions<Result = unknown> = Pick<
+  OnceOptions<Result>,
+  "onLapse" | "check" | "leaseMs" | "waitMs" | "maxRunMs" | "checkpoint"
+>;
+
+/** Runs the work unless this step has been done, and resolves to its one result. */
+export interface Step {
+  <Result>(name: string, work: (claim: Claim) => Result): Promise<Stored<Awaited<Result>>>;
+  <Result>(
+    name: string,
+    options: StepOptions<Fixed<Awaited<Result>>>,
+    work: (claim: Claim) => Result,
+  ): Promise<Stored<Awaited<Result>>>;
+}
+
+/** Keeps inference from taking the result's type from `check`. */
+export type Fixed<T> = [T][T extends unknown ? 0 : never];
+
 export type OnLapse = "retry" | "hold";
 
 /** Nothing means that the check cannot tell. */

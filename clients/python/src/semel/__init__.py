@@ -19,12 +19,14 @@ from ._errors import (
     ValidationFailed,
 )
 from ._events import JobEvent
+from ._steps import AsyncStep, Step
 from ._types import ClaimsPage, ClaimsSummary, Entry, HistoryEvent
 
 __all__ = [
     "AsyncClaim",
     "AsyncSemel",
     "AsyncSignal",
+    "AsyncStep",
     "Claim",
     "ClaimLost",
     "ClaimsPage",
@@ -45,6 +47,7 @@ __all__ = [
     "Semel",
     "SemelError",
     "Signal",
+    "Step",
     "Unauthorized",
     "Unavailable",
     "ValidationFailed",

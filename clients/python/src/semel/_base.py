@@ -1,4 +1,4 @@
-"""All that Semel and AsyncSemel do, as steps. They differ only in how they wait."""
+"""All that Semel and AsyncSemel do, as flows. They differ only in how they wait."""
 from __future__ import annotations
 
 import inspect
@@ -7,7 +7,7 @@ import os
 import socket
 import ssl
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import Any
@@ -20,7 +20,7 @@ from ._http import Endpoint
 from ._job import Job, Plan
 from ._link import Link
 from ._settings import JobDefaults, Settings, seconds
-from ._steps import Steps
+from ._flow import Flow
 from ._threads import new_lock
 from ._types import OnLapse
 from ._values import as_json, members, naming
@@ -92,7 +92,7 @@ class Base:
         finally:
             link.engine.leave()
 
-    def _close(self) -> Steps[None]:
+    def _close(self) -> Flow[None]:
         with _starting:
             self._is_closed = True
         pending: list[Future[Any]] = self._link.engine.close() if self._link else []
@@ -128,7 +128,8 @@ class Base:
         holder: str | None,
         checkpoint: Any,
         traceparent: str | None,
-    ) -> Steps[Any]:
+        keep: bool | None = None,
+    ) -> Flow[Any]:
         self._refuse_misuse(work, check)
         defaults = self._settings.jobs
         lease_ms = defaults.lease_ms if lease_ms is None else lease_ms
@@ -147,6 +148,7 @@ class Base:
             ttlMs=defaults.ttl_ms if ttl_ms is None else ttl_ms,
             onLapse=defaults.on_lapse if on_lapse is None else on_lapse,
             checkpoint=checkpoint,
+            keep=keep,
         )
         names = naming(method, actor_id, key)
         if traceparent:
@@ -155,22 +157,27 @@ class Base:
         with self._linked() as link:
             return (yield from Job(link, plan).run())
 
-    def _call(self, call: dict[str, Any]) -> Steps[Any]:
+    def _call(self, call: dict[str, Any]) -> Flow[Any]:
         with self._linked() as link:
             return (yield link.engine.submit(link.call(call))).data_or_raise()
 
-    def _inspect(self, method: str, actor_id: Any, key: Any) -> Steps[Any]:
+    def _call_all(self, calls: Iterable[dict[str, Any]]) -> Flow[None]:
+        with self._linked() as link:
+            for answer in [link.engine.submit(link.call(call)) for call in calls]:
+                (yield answer).data_or_raise()
+
+    def _inspect(self, method: str, actor_id: Any, key: Any) -> Flow[Any]:
         return self._call({"op": "inspect", **naming(method, actor_id, key)})
 
     def _resolve(
         self, names: dict[str, Any], version: str, outcome: str, result: Any, **rest: Any
-    ) -> Steps[Any]:
+    ) -> Flow[Any]:
         call = {"op": "resolve", **names, **members(version=version, outcome=outcome, **rest)}
         if result is not NO_RESULT:
             call["result"] = as_json(result, "result")
         return self._call(call)
 
-    def _get(self, route: str, **query: Any) -> Steps[Any]:
+    def _get(self, route: str, **query: Any) -> Flow[Any]:
         path = f"{route}?" + urlencode(members(**query), quote_via=quote)
         with self._linked() as link:
             answer = yield link.engine.submit(link.get(path))

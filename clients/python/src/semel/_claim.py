@@ -10,7 +10,7 @@ from typing import Any
 
 from ._clock import now
 from ._errors import ClaimLost, SemelError
-from ._steps import settled
+from ._flow import settled
 from ._threads import SharedFuture, result_of, wait_for
 from ._values import as_json
 

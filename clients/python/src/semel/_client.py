@@ -2,13 +2,14 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import Any, Concatenate, Literal, ParamSpec, Protocol, TypeVar, overload
 from uuid import UUID
 
 from ._base import NO_RESULT, Base
 from ._claim import AsyncClaim, Claim
-from ._steps import run, run_async
+from ._flow import run, run_async
+from ._steps import AsyncStep, Finding, Step, run_steps
 from ._types import ClaimsPage, ClaimsSummary, Entry, ListedState, OnLapse
 from ._values import naming
 from ._wrapping import Wrapped
@@ -16,7 +17,6 @@ from ._wrapping import Wrapped
 P = ParamSpec("P")
 A = TypeVar("A")
 Id = str | int | UUID
-Finding = Mapping[str, Any] | None
 
 
 class Decorator(Protocol):
@@ -84,7 +84,7 @@ class Semel(Base):
         traceparent: str | None = None,
     ) -> Any:
         """Runs the work unless it has been done under this key. Returns the one result, as JSON."""
-        steps = self._once(
+        flow = self._once(
             work,
             check,
             method,
@@ -103,7 +103,7 @@ class Semel(Base):
             checkpoint=checkpoint,
             traceparent=traceparent,
         )
-        return run(steps)
+        return run(flow)
 
     def wrap(
         self,
@@ -157,6 +157,42 @@ class Semel(Base):
 
         return decorate
 
+    def steps(
+        self,
+        job: Callable[[Step], Any],
+        *,
+        method: str,
+        key: Id,
+        actor_id: Id | None = None,
+        args: Any = None,
+        request_fingerprint: str | None = None,
+        ignore: Sequence[str] | None = None,
+        lease_ms: int | None = None,
+        ttl_ms: int | None = None,
+        wait_ms: int | None = None,
+        guard_key: bool | None = None,
+        holder: str | None = None,
+        traceparent: str | None = None,
+    ) -> Any:
+        """Runs a job whose every effect is inside a step. A retry goes on from where it was."""
+        flow = run_steps(
+            self,
+            job,
+            method=method,
+            actor_id=actor_id,
+            key=key,
+            args=args,
+            request_fingerprint=request_fingerprint,
+            ignore=ignore,
+            lease_ms=lease_ms,
+            ttl_ms=ttl_ms,
+            wait_ms=wait_ms,
+            guard_key=guard_key,
+            holder=holder,
+            traceparent=traceparent,
+        )
+        return run(flow)
+
     def inspect(self, *, method: str, key: Id, actor_id: Id | None = None) -> Entry:
         """All about an entry, with its checkpoint or result. It changes nothing."""
         entry: Entry = run(self._inspect(method, actor_id, key))
@@ -176,10 +212,10 @@ class Semel(Base):
     ) -> Entry:
         """Says whether an attempt with no outcome took effect, if the entry is at that version."""
         names = naming(method, actor_id, key)
-        steps = self._resolve(
+        flow = self._resolve(
             names, version, outcome, result, resultOmitted=result_omitted, reason=reason
         )
-        entry: Entry = run(steps)
+        entry: Entry = run(flow)
         return entry
 
     def claims(
@@ -193,7 +229,7 @@ class Semel(Base):
         cursor: str | None = None,
     ) -> ClaimsPage:
         """One page of the tenant's entries, longest waiting first. It needs the scope `claims`."""
-        steps = self._get(
+        flow = self._get(
             "/claims",
             state=state,
             actorId=actor_id,
@@ -202,13 +238,13 @@ class Semel(Base):
             limit=limit,
             cursor=cursor,
         )
-        page: ClaimsPage = run(steps)
+        page: ClaimsPage = run(flow)
         return page
 
     def summary(self, *, actor_id: Id | None = None, method: str | None = None) -> ClaimsSummary:
         """How many entries are unfinished, by state and method. It needs the scope `claims`."""
-        steps = self._get("/claims/summary", actorId=actor_id, method=method)
-        summary: ClaimsSummary = run(steps)
+        flow = self._get("/claims/summary", actorId=actor_id, method=method)
+        summary: ClaimsSummary = run(flow)
         return summary
 
     def close(self) -> None:
@@ -249,7 +285,7 @@ class AsyncSemel(Base):
         traceparent: str | None = None,
     ) -> Any:
         """Runs the work unless it has been done under this key. Returns the one result, as JSON."""
-        steps = self._once(
+        flow = self._once(
             work,
             check,
             method,
@@ -268,7 +304,7 @@ class AsyncSemel(Base):
             checkpoint=checkpoint,
             traceparent=traceparent,
         )
-        return await run_async(steps)
+        return await run_async(flow)
 
     def wrap(
         self,
@@ -322,6 +358,42 @@ class AsyncSemel(Base):
 
         return decorate
 
+    async def steps(
+        self,
+        job: Callable[[AsyncStep], Any],
+        *,
+        method: str,
+        key: Id,
+        actor_id: Id | None = None,
+        args: Any = None,
+        request_fingerprint: str | None = None,
+        ignore: Sequence[str] | None = None,
+        lease_ms: int | None = None,
+        ttl_ms: int | None = None,
+        wait_ms: int | None = None,
+        guard_key: bool | None = None,
+        holder: str | None = None,
+        traceparent: str | None = None,
+    ) -> Any:
+        """Runs a job whose every effect is inside a step. A retry goes on from where it was."""
+        flow = run_steps(
+            self,
+            job,
+            method=method,
+            actor_id=actor_id,
+            key=key,
+            args=args,
+            request_fingerprint=request_fingerprint,
+            ignore=ignore,
+            lease_ms=lease_ms,
+            ttl_ms=ttl_ms,
+            wait_ms=wait_ms,
+            guard_key=guard_key,
+            holder=holder,
+            traceparent=traceparent,
+        )
+        return await run_async(flow)
+
     async def inspect(self, *, method: str, key: Id, actor_id: Id | None = None) -> Entry:
         """All about an entry, with its checkpoint or result. It changes nothing."""
         entry: Entry = await run_async(self._inspect(method, actor_id, key))
@@ -341,10 +413,10 @@ class AsyncSemel(Base):
     ) -> Entry:
         """Says whether an attempt with no outcome took effect, if the entry is at that version."""
         names = naming(method, actor_id, key)
-        steps = self._resolve(
+        flow = self._resolve(
             names, version, outcome, result, resultOmitted=result_omitted, reason=reason
         )
-        entry: Entry = await run_async(steps)
+        entry: Entry = await run_async(flow)
         return entry
 
     async def claims(
@@ -358,7 +430,7 @@ class AsyncSemel(Base):
         cursor: str | None = None,
     ) -> ClaimsPage:
         """One page of the tenant's entries, longest waiting first. It needs the scope `claims`."""
-        steps = self._get(
+        flow = self._get(
             "/claims",
             state=state,
             actorId=actor_id,
@@ -367,15 +439,15 @@ class AsyncSemel(Base):
             limit=limit,
             cursor=cursor,
         )
-        page: ClaimsPage = await run_async(steps)
+        page: ClaimsPage = await run_async(flow)
         return page
 
     async def summary(
         self, *, actor_id: Id | None = None, method: str | None = None
     ) -> ClaimsSummary:
         """How many entries are unfinished, by state and method. It needs the scope `claims`."""
-        steps = self._get("/claims/summary", actorId=actor_id, method=method)
-        summary: ClaimsSummary = await run_async(steps)
+        flow = self._get("/claims/summary", actorId=actor_id, method=method)
+        summary: ClaimsSummary = await run_async(flow)
         return summary
 
     async def aclose(self) -> None:

@@ -24,7 +24,7 @@ from ._errors import (
 from ._events import EventName, Events
 from ._lease import Lease
 from ._link import Link, Retry
-from ._steps import Steps
+from ._flow import Flow
 from ._values import as_json
 
 LOOK_AGAIN = 1.0  # While a further lease passes, whether the slow holder has finished.
@@ -82,7 +82,7 @@ class Job:
         hook = link.settings.on_event
         self._events = None if hook is None else Events(hook, plan.naming)
 
-    def run(self) -> Steps[Any]:
+    def run(self) -> Flow[Any]:
         try:
             return (yield from self._decide())
         except BaseException as error:
@@ -93,7 +93,7 @@ class Job:
                 self._events.failed(error)
             raise
 
-    def _decide(self) -> Steps[Any]:
+    def _decide(self) -> Flow[Any]:
         while True:
             answer = yield from self._acquire()
             if answer.state == "claimed":
@@ -110,7 +110,7 @@ class Job:
             self._events.tell(event)
         return value
 
-    def _acquire(self) -> Steps[Answer]:
+    def _acquire(self) -> Flow[Answer]:
         acquiring = self._engine.submit(self._lease.acquire(self._plan.options, self._wait_until))
         try:
             answer: Answer = yield acquiring
@@ -120,7 +120,7 @@ class Job:
             raise
         return answer
 
-    def _check(self, claim: Claim | AsyncClaim) -> Steps[Mapping[str, Any] | None]:
+    def _check(self, claim: Claim | AsyncClaim) -> Flow[Mapping[str, Any] | None]:
         if not self._plan.check:
             return None
         finding: Mapping[str, Any] | None = yield partial(self._plan.check, claim)
@@ -130,7 +130,7 @@ class Job:
             return finding
         raise invalid("check", 'Must return {"done": True, "result": …}, {"done": False} or None.')
 
-    def _settle(self, unknown: Answer) -> Steps[Result | None]:
+    def _settle(self, unknown: Answer) -> Flow[Result | None]:
         """Asks the check about a lapsed attempt. Returns None if it is time to claim again."""
         plan, lapse = self._plan, unknown.details
         # A slow effect can land after the check, so "not done" counts only from a check that began
@@ -160,7 +160,7 @@ class Job:
         answer.data_or_raise()
         return found
 
-    def _outwait(self, version: str, until: float) -> Steps[None]:
+    def _outwait(self, version: str, until: float) -> Flow[None]:
         """Waits until then, or until the entry is no longer unknown at that version."""
         while True:
             yield self._engine.submit(asyncio.sleep(min(until - now() + 0.001, LOOK_AGAIN)))
@@ -171,7 +171,7 @@ class Job:
             if not answer.succeeded or answer.data.get("version") != version:
                 return
 
-    def _attempt(self, grant: dict[str, Any]) -> Steps[Any]:
+    def _attempt(self, grant: dict[str, Any]) -> Flow[Any]:
         plan, lease = self._plan, self._lease
         may_have_effect = False
         try:
@@ -200,7 +200,7 @@ class Job:
             raise
         return (yield from self._complete(returned))
 
-    def _complete(self, returned: Any) -> Steps[Any]:
+    def _complete(self, returned: Any) -> Flow[Any]:
         putting = None
         try:
             result = Result(returned)
@@ -237,7 +237,7 @@ class Job:
         self._is_ending = True
         return owed
 
-    def _stay_for(self, owed: Future[Any], error: BaseException) -> Steps[None]:
+    def _stay_for(self, owed: Future[Any], error: BaseException) -> Flow[None]:
         """An interrupt or a cancellation wants to leave soon. What is owed goes on without it."""
         if isinstance(error, Exception):
             yield owed

@@ -1,0 +1,84 @@
+"""Lets one generator serve both a thread and a task: it yields whatever it has to wait for."""
+from __future__ import annotations
+
+import asyncio
+import inspect
+from collections.abc import Callable, Generator
+from concurrent.futures import Future
+from contextlib import closing, suppress
+from typing import Any, TypeVar, Union, cast
+
+from ._threads import result_of
+
+T = TypeVar("T")
+
+# Something on the engine to wait for, or a function of the user's to call.
+Wait = Union["Future[Any]", Callable[[], Any]]
+Flow = Generator[Wait, Any, T]
+
+
+def _take(wait: Wait) -> Any:
+    if isinstance(wait, Future):
+        return result_of(wait)
+    value = wait()
+    if inspect.isawaitable(value):
+        if inspect.iscoroutine(value):
+            value.close()
+        raise TypeError("Semel cannot await this function. Use AsyncSemel.")
+    return value
+
+
+def run(flow: Flow[T]) -> T:
+    resume: Callable[[Any], Wait] = flow.send
+    outcome: Any = None
+    stop: StopIteration | None = None
+    with closing(flow):
+        while True:
+            try:
+                wait = resume(outcome)
+            except StopIteration as end:
+                return cast(T, end.value)
+            except RuntimeError as error:
+                # A generator turns the StopIteration of the user's function into this.
+                if stop and error.__cause__ is stop:
+                    raise stop from None
+                raise
+            try:
+                resume, outcome = flow.send, _take(wait)
+            except BaseException as error:
+                stop = error if isinstance(error, StopIteration) else stop
+                resume, outcome = flow.throw, error
+
+
+async def settled(future: Future[T]) -> T:
+    """Unlike asyncio.wrap_future, it leaves the future running if the caller is cancelled."""
+    loop = asyncio.get_running_loop()
+    done = asyncio.Event()
+
+    def wake(_: object) -> None:
+        with suppress(RuntimeError):  # The caller's loop has been closed.
+            loop.call_soon_threadsafe(done.set)
+
+    if not future.done():
+        future.add_done_callback(wake)
+        await done.wait()
+    return future.result()
+
+
+async def run_async(flow: Flow[T]) -> T:
+    resume: Callable[[Any], Wait] = flow.send
+    outcome: Any = None
+    with closing(flow):
+        while True:
+            try:
+                wait = resume(outcome)
+            except StopIteration as end:
+                return cast(T, end.value)
+            try:
+                outcome = settled(wait) if isinstance(wait, Future) else wait()
+                # Work that returns a coroutine has yet to run it, and must not pass for done.
+                while inspect.isawaitable(outcome):
+                    outcome = await outcome
+                resume = flow.send
+            except BaseException as error:
+                resume, outcome = flow.throw, error
