@@ -82,7 +82,7 @@ class _Run:
             return function(claim)
 
         given = {option: value for option, value in own.items() if value is not None}
-        options = {**self._job, **given, "method": method}
+        options: dict[str, Any] = {**self._job, **given, "method": method}
         failure = None
         try:
             asks = check and partial(with_key, check)
@@ -144,4 +144,5 @@ def run_steps(client: Base, function: Callable[[Any], Any], **job: Any) -> Flow[
             return run(Step(client, job, claim)._through(function))
         return run_async(AsyncStep(client, job, claim)._through(function))
 
-    return client._once(work, None, **{**job, "on_lapse": "retry"})
+    options: dict[str, Any] = {**job, "on_lapse": "retry"}
+    return client._once(work, None, **options)
