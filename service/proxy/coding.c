@@ -103,8 +103,10 @@ static bool decode(struct bytes coding, struct bytes in, size_t limit, struct bu
 {
     if (header_is(coding, "gzip") || header_is(coding, "x-gzip"))
         return inflate_all(in, GZIP_WINDOW, limit, out);
+    /* RFC 9110, 8.4.1.2: some servers leave out zlib's wrapper, which begins with its method. */
     if (header_is(coding, "deflate"))
-        return inflate_all(in, MAX_WBITS, limit, out);
+        return inflate_all(in, in.size && (*in.data & 0xf) == Z_DEFLATED ? MAX_WBITS : -MAX_WBITS,
+                           limit, out);
     if (header_is(coding, "br"))
         return decode_brotli(in, limit, out);
     return header_is(coding, "zstd") && decode_zstd(in, limit, out);

@@ -286,9 +286,9 @@ void comparison_write_delivery(struct buffer *out, const struct vault *vault,
     webhook_write_marks(&marks, plan->sender, &message->lines, buffer_bytes(&message->body));
     if (plan->sender->body_counts)
         body = form_of(message, &key, plan->settings->proxy_ignore);
-    const struct digest delivery =
-        VAULT_HASH(vault, "proxy-delivery", BYTES_OF(key), buffer_bytes(&host),
-                   buffer_bytes(&target), buffer_bytes(&marks), bytes_from(body.kind), body.text);
+    const struct digest delivery = VAULT_HASH(
+        vault, "proxy-delivery", BYTES_OF(key), bytes_from(message->verb), buffer_bytes(&host),
+        buffer_bytes(&target), buffer_bytes(&marks), bytes_from(body.kind), body.text);
     text_add_line(out, bytes_from(id), ID_SHOWN);
     buffer_char(out, '~');
     hex_encode(out, comparison_request_part(&delivery));

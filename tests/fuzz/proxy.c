@@ -4,6 +4,9 @@
 #include "fuzz/targets.h"
 #include "proxy/coding.h"
 #include "proxy/comparison.h"
+#include "proxy/mcp/catalog.h"
+#include "proxy/mcp/events.h"
+#include "proxy/mcp/result.h"
 
 static bool is_same_answer(const struct answer *left, const struct answer *right)
 {
@@ -77,4 +80,58 @@ void fuzz_proxy_message(struct bytes input)
     const size_t limit = 1 << 20;
     if (!coding_is_accepted(&answer.lines, &answer) && coding_remove(&answer, limit))
         REQUIRE(answer.body.size <= limit && !lines_get(&answer.lines, "Content-Encoding"));
+}
+
+static json_t *load(struct bytes text)
+{
+    return json_loadb(text.data, text.size, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
+}
+
+static bool is_json(const struct buffer *text)
+{
+    json_auto_t *value = load(buffer_bytes(text));
+    return value != NULL;
+}
+
+void fuzz_mcp_message(struct bytes input)
+{
+    const struct mcp_message message = mcp_read(input);
+    json_auto_t *whole = input.size ? load(input) : NULL;
+    if (json_text_is(json_object_get(whole, "method"), "tools/call"))
+        REQUIRE(message.kind == MCP_CALL || message.kind >= MCP_UNREADABLE);
+    if (message.kind != MCP_RESPONSE || !message.id.data)
+        return;
+    auto_buffer stored = {0};
+    if (mcp_result_meaning(&message) == RESPONSE_FINAL) {
+        mcp_result_write_stored(&stored, &message);
+        REQUIRE(!whole || is_json(&stored));
+    }
+    if (!message.result.data)
+        return;
+    struct catalog catalog = {PTHREAD_MUTEX_INITIALIZER};
+    auto_buffer tools = {0};
+    auto_buffer response = {0};
+    catalog_learn(&catalog, message.result, &tools);
+    catalog_forget(&catalog);
+    mcp_write_response(&response, message.id, "result", buffer_bytes(&tools));
+    REQUIRE(!whole || is_json(&response));
+}
+
+static void copy_events(struct bytes input, size_t piece, struct buffer *out)
+{
+    CLEANUP(sse_free) struct sse events = {0};
+    for (size_t at = 0; at < input.size; at += piece) {
+        struct bytes text = {input.data + at, input.size - at < piece ? input.size - at : piece};
+        for (struct bytes data; (data = sse_next(&events, &text)).data;)
+            sse_write(out, data);
+    }
+}
+
+void fuzz_mcp_events(struct bytes input)
+{
+    auto_buffer whole = {0};
+    auto_buffer cut = {0};
+    copy_events(input, input.size, &whole);
+    copy_events(input, 1, &cut);
+    REQUIRE(bytes_equal(buffer_bytes(&whole), buffer_bytes(&cut)));
 }

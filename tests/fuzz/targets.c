@@ -319,6 +319,8 @@ const struct fuzz_target fuzz_targets[] = {
     {"labels", fuzz_labels},
     {"results", fuzz_proxy_result},
     {"messages", fuzz_proxy_message},
+    {"mcp", fuzz_mcp_message},
+    {"events", fuzz_mcp_events},
     {"references", fuzz_references},
     {"import", fuzz_import},
     {"import_json", fuzz_import_json},
