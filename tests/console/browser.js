@@ -114,11 +114,9 @@ export class Tab {
       (options) => globalThis.axe.run({ preload: false, resultTypes: ["violations"], ...options }),
       options,
     );
-    return violations
-      .filter(({ impact }) => ["serious", "critical"].includes(impact))
-      .flatMap(({ id, nodes }) =>
-        nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`),
-      );
+    return violations.flatMap(({ id, nodes }) =>
+      nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`),
+    );
   }
 
   /** Checks what is on screen: on a desk in the light, and on a phone in the dark. */
