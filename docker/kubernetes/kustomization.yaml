@@ -11,7 +11,7 @@ resources:
 images:
   - name: semel
     newName: semel
-    newTag: 0.2.0
+    newTag: 0.3.0
 
 # docs/operations.md shows how to make these files. Git ignores them.
 secretGenerator:

@@ -108,7 +108,7 @@ export async function rates({ seconds, rounds }) {
 export async function release({ seconds, rounds }) {
   const places = {
     build: await open(ACCOUNTS, binary),
-    release: await open(ACCOUNTS, await buildRelease()),
+    release: await open(ACCOUNTS, await buildRelease(undefined, "release")),
   };
   for (const { semel, token } of Object.values(places)) await fill(semel, token, KEYS);
   const order = Object.keys(places);

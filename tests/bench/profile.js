@@ -3,6 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 
 const TICK_US = 10000;
 const DATABASES = ["postgres", "redis-server"];
+const LOOPS = ["nginx", "api", "proxy"];
 
 /** Nothing for a process that has just ended. */
 function readTicks(path) {
@@ -30,8 +31,8 @@ function sample(pid) {
     if (DATABASES.includes(name)) ticks.set(`database ${id}`, user + kernel);
   }
   for (const id of pid ? readdirSync(`/proc/${pid}/task`) : []) {
-    const { user, kernel } = readTicks(`/proc/${pid}/task/${id}`);
-    if (Number(id) === pid) ticks.set("loop", user).set("loopKernel", kernel);
+    const { name, user, kernel } = readTicks(`/proc/${pid}/task/${id}`);
+    if (LOOPS.includes(name)) ticks.set(`loop ${id}`, user).set(`loopKernel ${id}`, kernel);
     else ticks.set(`workers ${id}`, user + kernel);
   }
   return new Map([...ticks, ...Object.entries(machineTicks())]);

@@ -68,9 +68,10 @@ function script(seed, versions) {
 /** Only the type of whatever differs between two accounts or two moments. */
 const VARYING = /^(actorId|entryId|requestId|version|fence|lapsedForMs|at|\w+At)$/;
 const comparable = (answer) =>
-  JSON.parse(JSON.stringify(answer), (name, value) =>
-    VARYING.test(name) && value !== null ? typeof value : value,
-  );
+  JSON.parse(JSON.stringify(answer), (name, value) => {
+    if (name === "replays" || name === "lastReplayAt") return undefined; // They are stored later.
+    return VARYING.test(name) && value !== null ? typeof value : value;
+  });
 
 for (const seed of [1, 2, 3])
   test(`a batch answers as the same calls sent alone do, with seed ${seed}`, async () => {

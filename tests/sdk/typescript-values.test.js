@@ -53,6 +53,7 @@ const EMPTIED = [
   new FormData(),
   new URLSearchParams("cents=1"),
   new Blob(["paid"]),
+  { *[Symbol.iterator]() {}, size: 1 },
   new Error("declined"),
   Object.assign(new Error("declined"), { code: 1 }),
   new DOMException("late"),

@@ -5,8 +5,8 @@ import { client, root, run, Site, unique } from "./semel.js";
 export const RELEASES = ["0.1.0", "0.2.0"];
 
 /** Resolves to the path of that release's binary. */
-export const buildRelease = (version = RELEASES.at(-1)) =>
-  run(`${root}/scripts/build-released`, [version]);
+export const buildRelease = (version = RELEASES.at(-1), ...buildType) =>
+  run(`${root}/scripts/build-released`, [version, ...buildType]);
 
 /**
  * Tests of what a release stored. Each of `cases`, by its name, is given `{old, upgrade}`. It writes

@@ -15,6 +15,7 @@ function opaqueKind(value: object): string | undefined {
   const tag = tagOf(value);
   if (tag !== "Object") return WRITTEN.test(tag) ? undefined : tag;
   if (typeof pipe === "function" || Symbol.asyncIterator in value) return "stream";
+  if (Symbol.iterator in value) return "iterable";
   if (value instanceof Error) return "Error";
   // By its depth, since an object from another realm has another Object.prototype.
   const prototype: unknown = Object.getPrototypeOf(value);
