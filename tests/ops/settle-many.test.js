@@ -4,6 +4,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { utimesSync, writeFileSync } from "node:fs";
 import { after, describe, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { abandon, expectData, FIRST, keysOf, overRest, WITH_CLAIMS } from "../support/claims.js";
 import { binary, client, scratch, Site, times, until } from "../support/semel.js";
 
@@ -41,7 +42,7 @@ describe("settling many", { concurrency: 3 }, () => {
     for (const answer of ["n\n", ""]) {
       const { code, stderr } = await start(...flags).type(answer);
       assert.equal(code, 1);
-      assert.match(stderr, /700 claims[^]*nothing was changed/);
+      assert.match(stderr, /700 claims.*\n {2}700 of m\n[^]*nothing was changed/);
     }
     const asking = start(...flags);
     await until(() => asking.seen.stderr.includes("Go on?"), "the question");
@@ -86,7 +87,9 @@ describe("settling many", { concurrency: 3 }, () => {
       [["key,outcome\na,done\ntwice,done\n"], 1, /line 3 .* several methods/],
       [["key,outcome\na,done\na,not_done\n"], 1, /line 3 contradicts line 2/],
       [["key,outcome\nnone,done\n"], 1, /none: it is not stuck/],
-      [["key,outcome\na,not_done\n", new Date(Date.now() - 600000)], 1, /claimed after the file/],
+      [["key,outcome\na,not_done\n", new Date(Date.now() - 600000)], 1, /after the file was/],
+      [["key,outcome,result\na,done,1\na,done,2\n"], 1, /line 3 contradicts line 2/],
+      [["key,outcome\na,done\n", "--reason", "x".repeat(1025)], 1, /m alice a: reason: .*1,?024/],
     ];
     for (const [given, status, expected] of cases) {
       const { code, stdout, stderr } = await from(...given);
@@ -94,6 +97,48 @@ describe("settling many", { concurrency: 3 }, () => {
       assert.equal(code, status);
     }
     assert.equal((await keysOf(call)).length, 3);
+  });
+
+  test("a not_done that was written while the holder was at work does not apply", async () => {
+    const { op, from } = await newTenant();
+    await op("claim", "a", FIRST);
+    const written = new Date();
+    await sleep(100);
+    await op("fail", "a", { ...FIRST, error: "The bank did not answer" });
+    const { code, stdout } = await from("key,outcome\na,not_done\n", written);
+    assert.match(stdout, /a: its holder may have done the work after the file was written/);
+    assert.equal(code, 1);
+    assert.equal((await op("claim", "a")).status, 409);
+    assert.equal((await from("key,outcome\na,not_done\n")).stdout, "Resolved 1.\n");
+  });
+
+  test("a report on charges does not settle the mail of an order whose charge ended", async () => {
+    const { call, op, from } = await newTenant();
+    await abandon(op, "a", { method: "charge" });
+    await op("put", "b", { method: "charge", result: 1 });
+    await abandon(op, "b", { method: "mail" });
+    const { code, stderr } = await from("key,outcome\na,done\nb,done\n");
+    assert.match(stderr, /line 3 is stuck under another method/);
+    assert.equal(code, 1);
+    assert.deepEqual(await keysOf(call), ["a", "b"]);
+    const named = await from("key,outcome,method\na,done,charge\nb,done,mail\n");
+    assert.equal(named.stdout, "Resolved 2.\n");
+  });
+
+  test("--from tells of a key that will run again although it is done", async () => {
+    const { op, from } = await newTenant();
+    for (const key of ["a", "b"]) await abandon(op, key);
+    await op("claim", "c");
+    await from("key,outcome\na,not_done\nb,not_done\n");
+    assert.deepEqual((await from("key,outcome\na,done\nb,not_done\nc,done\n")).stdout.split("\n"), [
+      "Left alone: m alice a: it was resolved as not done, so its work will run again",
+      "Left alone: m alice b: it was already resolved as not done",
+      "Left alone: m alice c: it is still running",
+      "Resolved 0.",
+      "",
+    ]);
+    await expectData(op("put", "a", { resultOmitted: true }), 201);
+    await expectData(op("claim", "a"), 200, { resultOmitted: true });
   });
 
   test("a replica sweeps what expired over an hour ago, unless it is told not to", async (t) => {

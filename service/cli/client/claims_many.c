@@ -19,9 +19,11 @@ enum {
 
 struct work {
     struct claims_session *session;
-    json_t *stuck; /* An array of claims for each key. */
+    json_t *stuck;  /* An array of claims for each key. */
+    json_t *others; /* Likewise, those that are running or reopened. */
     json_t *calls;
-    json_t *left; /* What was not resolved, and why. */
+    json_t *left;                 /* What was not resolved, and why. */
+    const json_t *implied_method; /* Of the verdicts that name none. */
     size_t done_count;
     size_t resolved;
 };
@@ -29,6 +31,7 @@ struct work {
 static void work_free(struct work *work)
 {
     json_decref(work->stuck);
+    json_decref(work->others);
     json_decref(work->calls);
     json_decref(work->left);
 }
@@ -48,23 +51,26 @@ static void leave(struct work *work, const json_t *claim, const char *why)
     json_array_append_new(work->left, entry);
 }
 
-static void keep_if_stuck(struct work *work, const json_t *claim)
+static void keep(struct work *work, const json_t *claim)
 {
     const json_t *state = json_object_get(claim, "state");
     const char *key = json_get_text(claim, "key");
-    if (!key || !(json_text_is(state, "lapsed") || json_text_is(state, "outcome_unknown")))
+    bool is_stuck = json_text_is(state, "lapsed") || json_text_is(state, "outcome_unknown");
+    json_t *claims = is_stuck ? work->stuck : work->others;
+    if (!key)
         return;
-    if (!json_object_get(work->stuck, key))
-        json_object_set_new(work->stuck, key, json_array());
-    json_array_append_new(json_object_get(work->stuck, key),
-                          copy_of(claim, (const char *const[]){"method", "actorId", "key",
-                                                               "version", "claimedAt", NULL}));
+    if (!json_object_get(claims, key))
+        json_object_set_new(claims, key, json_array());
+    json_array_append_new(json_object_get(claims, key),
+                          copy_of(claim, (const char *const[]){"method", "actorId", "key", "state",
+                                                               "version", "leaseExpiresAt", NULL}));
 }
 
-static char *list_stuck(struct work *work)
+static char *list(struct work *work, const char *state)
 {
     struct claims_session *session = work->session;
     session->options.limit = BATCH_LIMIT;
+    session->options.state = state;
     const char *cursor = NULL;
     do {
         char *error = claims_ask_for_page(session, cursor);
@@ -72,7 +78,7 @@ static char *list_stuck(struct work *work)
             return error;
         const json_t *claims = json_object_get(session->answer.data, "claims");
         for (size_t i = 0; i < json_array_size(claims); i++)
-            keep_if_stuck(work, json_array_get(claims, i));
+            keep(work, json_array_get(claims, i));
         show_progress("Listing: %zu keys", json_object_size(work->stuck));
     } while ((cursor = json_get_text(session->answer.data, "cursor")));
     show_progress("%s", "");
@@ -99,7 +105,54 @@ static bool agrees(const json_t *verdict, const json_t *claim, const char *name)
            json_equal(json_object_get(verdict, name), json_object_get(claim, name));
 }
 
-/* "Not done" says nothing of an attempt that began after the file was written. */
+static bool may_mean(const json_t *verdict, const json_t *claim)
+{
+    return agrees(verdict, claim, "method") && agrees(verdict, claim, "actorId");
+}
+
+static void leave_unmatched(struct work *work, const json_t *verdict)
+{
+    const json_t *others = json_object_get(work->others, json_get_text(verdict, "key"));
+    for (size_t i = 0; i < json_array_size(others); i++) {
+        const json_t *claim = json_array_get(others, i);
+        if (!may_mean(verdict, claim))
+            continue;
+        if (!json_text_is(json_object_get(claim, "state"), "reopened"))
+            leave(work, claim, "it is still running");
+        else if (json_text_is(json_object_get(verdict, "outcome"), "done"))
+            leave(work, claim, "it was resolved as not done, so its work will run again");
+        else
+            leave(work, claim, "it was already resolved as not done");
+        return;
+    }
+    leave(work, verdict, "it is not stuck");
+}
+
+/* Methods share keys, such as an order's id. One of them may have finished while the other is
+ * stuck, and must not get the other's verdict. */
+static char *check_one_method(struct work *work, const json_t *verdict, const json_t *claim)
+{
+    const json_t *method = json_object_get(claim, "method");
+    if (!claim || json_has(verdict, "method"))
+        return NULL;
+    if (work->implied_method && !json_equal(work->implied_method, method))
+        return memory_format("nothing was changed: the key on line %" PRId64
+                             " is stuck under another method than those before it. Add --method, "
+                             "or that column",
+                             json_get_integer(verdict, "line", 0));
+    work->implied_method = method;
+    return NULL;
+}
+
+static bool contradicts(const json_t *earlier, const json_t *verdict)
+{
+    const json_t *first = json_object_get(earlier, "result");
+    const json_t *second = json_object_get(verdict, "result");
+    return !agrees(earlier, verdict, "outcome") ||
+           ((first || second) && !json_equal(first, second));
+}
+
+/* "Not done" says nothing of what a holder did after the file was written. */
 static char *plan_verdict(struct work *work, json_t *verdict)
 {
     const json_t *candidates = json_object_get(work->stuck, json_get_text(verdict, "key"));
@@ -107,7 +160,7 @@ static char *plan_verdict(struct work *work, json_t *verdict)
     json_t *claim = NULL;
     for (size_t i = 0; i < json_array_size(candidates); i++) {
         json_t *other = json_array_get(candidates, i);
-        if (!agrees(verdict, other, "method") || !agrees(verdict, other, "actorId"))
+        if (!may_mean(verdict, other))
             continue;
         if (claim)
             return memory_format(
@@ -116,17 +169,22 @@ static char *plan_verdict(struct work *work, json_t *verdict)
                 line);
         claim = other;
     }
+    char *error = check_one_method(work, verdict, claim);
+    if (error)
+        return error;
     const json_t *earlier = json_object_get(claim, "verdict");
-    if (earlier && !agrees(earlier, verdict, "outcome"))
+    if (earlier && contradicts(earlier, verdict))
         return memory_format("nothing was changed: line %" PRId64 " contradicts line %" PRId64,
                              line, json_get_integer(earlier, "line", 0));
+    if (earlier)
+        return NULL;
     if (!claim)
-        leave(work, verdict, "it is not stuck");
+        leave_unmatched(work, verdict);
     else if (json_text_is(json_object_get(verdict, "outcome"), "not_done") &&
-             json_get_instant(claim, "claimedAt", 0) - FILE_TIME_SLACK_MS >
+             json_get_instant(claim, "leaseExpiresAt", 0) - FILE_TIME_SLACK_MS >
                  json_get_integer(verdict, "writtenAt", INT64_MAX))
-        leave(work, claim, "it was claimed after the file was written");
-    else if (!earlier)
+        leave(work, claim, "its holder may have done the work after the file was written");
+    else
         plan(work, claim, verdict);
     json_object_set(claim, "verdict", verdict);
     return NULL;
@@ -146,6 +204,24 @@ static char *plan_all(struct work *work)
     return error;
 }
 
+static void print_methods(const struct work *work)
+{
+    json_auto_t *counts = json_object();
+    for (size_t i = 0; i < json_array_size(work->calls); i++) {
+        const char *method = json_get_text(json_array_get(work->calls, i), "method");
+        if (method)
+            json_object_set_new(counts, method,
+                                json_integer(json_get_integer(counts, method, 0) + 1));
+    }
+    const char *method;
+    json_t *count;
+    json_object_foreach(counts, method, count) {
+        auto_buffer name = {0};
+        printable_text(&name, bytes_from(method));
+        fprintf(stderr, "  %" JSON_INTEGER_FORMAT " of %s\n", json_integer_value(count), name.data);
+    }
+}
+
 static char *confirm(const struct work *work)
 {
     size_t count = json_array_size(work->calls);
@@ -153,6 +229,7 @@ static char *confirm(const struct work *work)
         stderr,
         "%zu claims to resolve: %zu as done, and %zu as not done, whose work may then run again.\n",
         count, work->done_count, count - work->done_count);
+    print_methods(work);
     if (!count || work->session->options.yes)
         return NULL;
     fputs("Go on? [y/N] ", stderr);
@@ -165,6 +242,20 @@ static char *confirm(const struct work *work)
                : memory_format("nothing was changed");
 }
 
+static char *explain_refusal(const json_t *result)
+{
+    const json_t *details = json_object_get(result, "details");
+    const json_t *issue = json_array_get(json_object_get(details, "issues"), 0);
+    const char *state = json_get_text(details, "state");
+    const char *path = json_get_text(issue, "path");
+    const char *message = json_get_text(issue, "message");
+    const char *error = json_get_text(result, "error");
+    if (state)
+        return memory_format("it has moved on, and is now %s", state);
+    return path && message ? memory_format("%s: %s", path, message)
+                           : memory_format("%s", error ? error : "it was refused");
+}
+
 /* Adds to `again` the calls that may do better later. */
 static void hear(struct work *work, const json_t *calls, json_t *again)
 {
@@ -172,15 +263,13 @@ static void hear(struct work *work, const json_t *calls, json_t *again)
     for (size_t i = 0; i < json_array_size(calls); i++) {
         const json_t *result = json_array_get(results, i);
         int64_t status = json_get_integer(result, "status", 503);
-        const char *state = json_get_text(json_object_get(result, "details"), "state");
-        const char *error = json_get_text(result, "error");
-        auto_free char *why = state ? memory_format("it has moved on, and is now %s", state) : NULL;
+        auto_free char *why = status == 200 ? NULL : explain_refusal(result);
         if (status == 200)
             work->resolved++;
         else if (status == 503 || status == 429)
             json_array_append(again, json_array_get(calls, i));
         else
-            leave(work, json_array_get(calls, i), why ? why : error ? error : "it was refused");
+            leave(work, json_array_get(calls, i), why);
     }
 }
 
@@ -254,8 +343,11 @@ static void report(const struct work *work)
 
 char *claims_resolve_many(struct claims_session *session)
 {
-    CLEANUP(work_free) struct work work = {session, json_object(), json_array(), json_array()};
-    char *error = list_stuck(&work);
+    CLEANUP(work_free)
+    struct work work = {session, json_object(), json_object(), json_array(), json_array()};
+    char *error = list(&work, session->options.state);
+    if (!error && session->verdicts)
+        error = list(&work, "reopened");
     if (error || (error = plan_all(&work)) || (error = confirm(&work)))
         return error;
     error = send_all(&work);
