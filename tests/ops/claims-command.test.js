@@ -113,7 +113,10 @@ test("resolve stores the result as written, and repeating it is harmless", async
   const omit = ["--version", other.version, "--outcome=done", "--result-omitted", "--json"];
   const omitted = await claims("resolve", ...flags(other.job), ...omit);
   assert.equal(JSON.parse(omitted.stdout).resultOmitted, true);
-  assert.match((await claims("show", ...flags({ ...job, key: "no" }))).stdout, /^state +absent$/m);
+  assert.match(
+    (await claims("show", ...flags({ ...job, key: "no" }))).stdout,
+    /^state +absent$[^]*There is no claim/m,
+  );
 });
 
 test("a claim that has moved on since it was looked at is left as it is", async () => {

@@ -188,4 +188,10 @@ void claims_view_entry(json_t *entry)
     const json_t *state = json_object_get(entry, "state");
     if (json_text_is(state, "lapsed") || json_text_is(state, "outcome_unknown"))
         print_ways_out(entry);
+    else if (json_has(entry, "reopened"))
+        puts("\nIts work is still owed: have the message delivered again.");
+    else if (!json_has(entry, "version"))
+        puts(
+            "\nThere is no claim with that method, actor and key. `semel claims list --actor ACTOR "
+            "--key KEY` looks under every method.");
 }
