@@ -4,7 +4,6 @@
  * Syncing a file keeps its bytes and its present name, and syncing a folder keeps its names. The
  * sync numbered POWER_CUT_AT, of all processes together, and each later one, end their process
  * instead. */
-#define _GNU_SOURCE
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -102,6 +101,7 @@ static void keep_file(FILE *line, const char *path, const struct node *file)
     add_name(line, slash + 1, file);
 }
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved. */
 int fsync(int descriptor)
 {
     const char *cut_at = getenv("POWER_CUT_AT");
@@ -127,3 +127,4 @@ int fdatasync(int descriptor)
 {
     return fsync(descriptor);
 }
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -4,7 +4,14 @@ import { readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { root, run, scratch } from "./semel.js";
 
 const library = `${scratch("power-")}.so`;
-await run("cc", ["-shared", "-fPIC", "-o", library, `${root}/tests/support/power.c`]);
+await run("cc", [
+  "-D_GNU_SOURCE",
+  "-shared",
+  "-fPIC",
+  "-o",
+  library,
+  `${root}/tests/support/power.c`,
+]);
 
 function openFolder(path) {
   mkdirSync(path);
