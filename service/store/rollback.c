@@ -17,7 +17,12 @@ struct commit {
     int64_t xid; /* 0 in an empty slot. */
     int64_t position;
     int64_t server; /* The one that confirmed it, or that was last found to have it. */
+    size_t number;
 };
+
+/* How many had been noted when this thread's transaction began. Its snapshot may not see later
+ * ones, which would then pass for lost. */
+static _Thread_local size_t noted_before;
 
 struct rollback_memory {
     pthread_mutex_t lock;
@@ -57,6 +62,7 @@ struct db_state rollback_known(struct pool *pool)
 {
     struct rollback_memory *memory = lock_memory(pool);
     const struct db_state known = {memory->installed_us, memory->recovered_us};
+    noted_before = memory->next;
     pthread_mutex_unlock(&memory->lock);
     return known;
 }
@@ -82,7 +88,8 @@ static void list_commits(const struct rollback_memory *memory, int64_t server, b
 {
     for (const struct commit *commit = memory->commits; commit < memory->commits + COMMITS_KEPT;
          commit++)
-        if (commit->xid && (doubts_all || commit->server != server))
+        if (commit->xid && commit->number < noted_before &&
+            (doubts_all || commit->server != server))
             columns_add(out, PARAMS(param_integer(commit->xid), param_integer(commit->position),
                                     param_integer(commit->server)));
 }
@@ -110,7 +117,8 @@ static bool look_for_commits(struct db *db, bool doubts_all)
     lock_memory(db_pool(db));
     memory->has_evidence |= has_lost && memory->recovered_us == state->recovered_us;
     for (size_t i = 0; i < COMMITS_KEPT && !has_lost; i++)
-        if (!memcmp(&memory->commits[i], &asked[i], sizeof asked[i]))
+        if (asked[i].number < noted_before &&
+            !memcmp(&memory->commits[i], &asked[i], sizeof asked[i]))
             memory->commits[i].server = state->server;
     pthread_mutex_unlock(&memory->lock);
     return true;
@@ -156,10 +164,10 @@ enum rollback_finding rollback_check(struct db *db, const struct db_state *known
 
 void rollback_note_commit(struct db *db, const struct rows *position)
 {
-    const struct commit commit = {rows_integer(position, 0, COMMIT_ROW_XID),
-                                  rows_integer(position, 0, COMMIT_ROW_POSITION),
-                                  db_state(db)->server};
+    struct commit commit = {rows_integer(position, 0, COMMIT_ROW_XID),
+                            rows_integer(position, 0, COMMIT_ROW_POSITION), db_state(db)->server};
     struct rollback_memory *memory = lock_memory(db_pool(db));
+    commit.number = memory->next;
     /* On Citus, a write to one worker has no id on the coordinator. */
     if (commit.xid && memory->recovered_us == db_state(db)->recovered_us)
         memory->commits[memory->next++ % COMMITS_KEPT] = commit;

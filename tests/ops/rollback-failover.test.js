@@ -7,7 +7,7 @@ import { Cluster } from "../support/cluster.js";
 import { startPgbouncer } from "../support/pgbouncer.js";
 import { dose, get, medication, put } from "../support/requests.js";
 import { failOver, recover, standbyOf } from "../support/rollback.js";
-import { client, insist, run, until } from "../support/semel.js";
+import { client, insist, run, times, until } from "../support/semel.js";
 
 /** Other programs use the server meanwhile, and take the ids and the log that were lost. */
 const keepBusy = (cluster) =>
@@ -68,6 +68,17 @@ for (const isPooled of [false, true])
         await expectData(insist(call, ...get(`k${number}`)), 200, { result: `r-k${number}` });
       }
       assert.doesNotMatch(replica.readLog(), /rolled_back/);
+    });
+
+    test("a snapshot on a new connection takes no later commit for a lost one", async () => {
+      const ending = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+                      WHERE usename = '${site.role}'`;
+      for (let round = 0; round < 5; round++) {
+        await cluster.sql(ending);
+        const requests = times(60, (i) => (i % 2 ? put(`r${round}-${i}`) : ["GET", "/intakes"]));
+        for (const { code } of await Promise.all(requests.map((request) => call(...request))))
+          assert.notEqual(code, "database_rolled_back");
+      }
     });
 
     test("a failover that lost one write stops even a replica that never knew of it", async () => {
