@@ -126,7 +126,7 @@ static void take_state(struct db *db)
         .has_lost = rows_integer(row, 0, STATE_ROW_HAS_LOST),
         .is_standby = rows_integer(row, 0, STATE_ROW_IS_STANDBY),
     };
-    if (db->fault.failure)
+    if (db->fault.failure || !db->session)
         return;
     enum rollback_finding finding = rollback_check(db, &db->known, !db->session->is_checked);
     db->session->is_checked |= finding != ROLLBACK_UNSURE;
