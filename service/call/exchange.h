@@ -3,6 +3,7 @@
  * One thread works on an exchange at a time, though not always the same one. */
 #pragma once
 
+#include "base/trace.h"
 #include "call/allowance.h"
 #include "call/guard.h"
 #include "call/outcome.h"
@@ -35,6 +36,7 @@ struct audit {
     struct digest account;
     bool has_entry;
     char entry_id[17];
+    struct trace_id entry_trace; /* Of the call on that entry. It may be empty. */
     int64_t refused_ids;
     unsigned refused_shapes;
 };

@@ -138,7 +138,9 @@ static void log_request(const struct request *request)
     log_text(line, "tenant", *exchange->principal.tenant ? exchange->principal.tenant : NULL);
     log_text(line, "token_id", *exchange->principal.token_id ? exchange->principal.token_id : NULL);
     struct trace_id trace;
-    if (trace_read(exchange->headers[HEADER_TRACEPARENT], &trace))
+    if (exchange->audit.has_entry && *exchange->audit.entry_trace.text)
+        log_text(line, "trace_id", exchange->audit.entry_trace.text);
+    else if (trace_read(exchange->headers[HEADER_TRACEPARENT], &trace))
         log_text(line, "trace_id", trace.text);
     log_text(line, "error", exchange->reply.error_code);
     log_audit(line, exchange);
