@@ -91,6 +91,15 @@ describe("steps", () => {
     await assert.rejects(semel.steps(named(), forgetful), /late/);
   });
 
+  test("the client's maxRunMs limits each step, and not the job", async () => {
+    const limited = new Semel({ url: replica.url, token, maxRunMs: 1000 });
+    const trip = (work) => async (step) => (await sleep(1100), step("hotel", work));
+    const overrun = async ({ signal }) => (await sleep(1100), signal.aborted);
+    const works = [({ signal }) => signal.aborted, overrun];
+    const results = await Promise.all(works.map((work) => limited.steps(named(), trip(work))));
+    assert.deepEqual(results, [false, true]);
+  });
+
   test("misuse is refused", async () => {
     const each = (names) => (step) => Promise.all(names.map((name) => step(name, () => 1)));
     await assert.rejects(semel.steps(named(), each(["a", "a"])), /Two steps are named a/);

@@ -13,7 +13,7 @@ export interface Settings {
   onEvent: SemelOptions["onEvent"];
 }
 
-const LONGEST_MS = 400 * 86_400_000;
+export const LONGEST_MS = 400 * 86_400_000;
 const OPTIONS = new Set([
   "url",
   "token",

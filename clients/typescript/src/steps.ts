@@ -5,6 +5,7 @@ import { body, naming } from "./bodies.js";
 import { invalid } from "./errors.js";
 import { Job } from "./job.js";
 import { refuseMisuse } from "./misuse.js";
+import { LONGEST_MS } from "./settings.js";
 import type { Transport } from "./transport.js";
 import type { Claim, Step, StepOptions, StepsOptions } from "./types.js";
 
@@ -86,7 +87,8 @@ export function runSteps(
   options: StepsOptions,
   job: (step: Step) => unknown,
 ): Promise<unknown> {
-  return new Job(transport, { ...options, onLapse: "retry" }, true).run((claim) =>
-    new Run(transport, options, claim).through(job),
+  // The client's maxRunMs is for each step. On the job it would abort one that is within its own.
+  return new Job(transport, { ...options, onLapse: "retry", maxRunMs: LONGEST_MS }, true).run(
+    (claim) => new Run(transport, options, claim).through(job),
   );
 }

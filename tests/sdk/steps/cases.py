@@ -59,6 +59,13 @@ class Sync(unittest.TestCase):
 
         self.assertEqual(semel.steps(trip, **named()), [0, 1])
 
+    def test_the_clients_max_run_is_not_the_jobs(self):
+        def trip(step):
+            time.sleep(1.1)
+            return step("hotel", lambda claim: "booked")
+
+        self.assertEqual(Semel(max_run_ms=1000).steps(trip, **named()), "booked")
+
     def test_misuse(self):
         kept = []
         semel.steps(kept.append, **named())

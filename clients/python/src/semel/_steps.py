@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from ._claim import AsyncClaim, Claim
 from ._errors import invalid
 from ._flow import Flow, run, run_async
+from ._settings import LONGEST_MS
 from ._threads import SharedFuture, new_lock
 from ._types import OnLapse
 from ._values import naming
@@ -144,5 +145,6 @@ def run_steps(client: Base, function: Callable[[Any], Any], **job: Any) -> Flow[
             return run(Step(client, job, claim)._through(function))
         return run_async(AsyncStep(client, job, claim)._through(function))
 
-    options: dict[str, Any] = {**job, "on_lapse": "retry"}
+    # The client's max_run_ms is for each step. On the job it would stop one that is within its own.
+    options: dict[str, Any] = {**job, "on_lapse": "retry", "max_run_ms": LONGEST_MS}
     return client._once(work, None, **options)
