@@ -87,18 +87,13 @@ static void take_fingerprint(struct guarded *guarded, const json_t *params)
     hex_encode(&guarded->fingerprint, BYTES_OF(digest));
 }
 
-static bool is_refused_with(const json_t *answer, const char *code)
-{
-    return guarded_error_code(answer) && !strcmp(guarded_error_code(answer), code);
-}
-
 /* As far as a holder tells them apart. */
 static enum verdict verdict_of(enum claim_op op, const json_t *answer)
 {
-    if (is_refused_with(answer, "claim_lost") || is_refused_with(answer, "erased"))
+    if (guarded_is_refused_with(answer, "claim_lost") || guarded_is_refused_with(answer, "erased"))
         return VERDICT_CLAIM_LOST;
     if (!answer || (json_get_flag(json_object_get(answer, "meta"), "retryable") &&
-                    !is_refused_with(answer, "in_progress")))
+                    !guarded_is_refused_with(answer, "in_progress")))
         return VERDICT_UNAVAILABLE;
     if (!json_text_is(json_object_get(json_object_get(answer, "data"), "state"), "claimed"))
         return VERDICT_UNTOUCHED;
@@ -119,7 +114,8 @@ static json_t *send_as_holder(struct guarded *guarded, enum claim_op op, json_t 
 static void send_ending(struct guarded *guarded, json_t *more)
 {
     json_auto_t *answer = send_as_holder(guarded, guarded->holder.op, more);
-    if ((is_refused_with(answer, "result_too_large") || is_refused_with(answer, "too_large")) &&
+    if ((guarded_is_refused_with(answer, "result_too_large") ||
+         guarded_is_refused_with(answer, "too_large")) &&
         !json_object_del(more, "result")) {
         json_object_set_new(more, "resultOmitted", json_true());
         holder_finish(&guarded->holder, OP_PUT, STORE_PATIENCE_MS, monotonic_ms());
@@ -175,16 +171,16 @@ static void answer_without_grant(struct guarded *guarded, const json_t *answer)
         call->event = "replayed";
         mcp_result_write_replay(&call->answer, &call->asker, json_object_get(answer, "data"));
         call->gateway->door->answer(call);
-    } else if (is_refused_with(answer, "key_reuse_different_args")) {
+    } else if (guarded_is_refused_with(answer, "key_reuse_different_args")) {
         refuse_reuse(guarded);
-    } else if (is_refused_with(answer, "outcome_unknown")) {
+    } else if (guarded_is_refused_with(answer, "outcome_unknown")) {
         guarded_refuse(call, "outcome_unknown",
                        "This call was made before, and no result came. " UNKNOWN_ADVICE);
-    } else if (is_refused_with(answer, "in_progress")) {
+    } else if (guarded_is_refused_with(answer, "in_progress")) {
         guarded_refuse(
             call, "in_progress",
             "This call was made before, and is still running. Send it again later, with the same idempotencyKey.");
-    } else if (is_refused_with(answer, "erased")) {
+    } else if (guarded_is_refused_with(answer, "erased")) {
         guarded_refuse(
             call, "erased",
             "This call was made before, and its result has been erased. Do not make it again.");
@@ -207,7 +203,7 @@ static bool claim(struct guarded *guarded)
     do {
         json_decref(answer);
         answer = send_as_holder(guarded, OP_CLAIM, terms);
-    } while (is_refused_with(answer, "in_progress") && monotonic_ms() < deadline &&
+    } while (guarded_is_refused_with(answer, "in_progress") && monotonic_ms() < deadline &&
              !call->is_cancelled && !gateway->door->is_abandoned(call));
     if (guarded->holder.stage != HOLDER_WORKING)
         answer_without_grant(guarded, answer);

@@ -21,6 +21,11 @@ const char *guarded_error_code(const json_t *answer)
     return answer ? json_get_text(json_object_get(answer, "meta"), "errorCode") : "unavailable";
 }
 
+bool guarded_is_refused_with(const json_t *answer, const char *code)
+{
+    return guarded_error_code(answer) && !strcmp(guarded_error_code(answer), code);
+}
+
 void guarded_refuse(struct mcp_call *call, const char *code, const char *text)
 {
     call->event = code;

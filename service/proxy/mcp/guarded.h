@@ -19,6 +19,7 @@ struct guarded {
 json_t *guarded_ask(const struct guarded *guarded, const char *op, const char *method,
                     const char *key, json_t *more);
 const char *guarded_error_code(const json_t *answer);
+bool guarded_is_refused_with(const json_t *answer, const char *code);
 
 /* Answers with a tool error. */
 void guarded_refuse(struct mcp_call *call, const char *code, const char *text);
