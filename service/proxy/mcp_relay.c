@@ -233,6 +233,7 @@ static void post_forward(struct mcp_call *call)
 
 static void post_answer(struct mcp_call *call)
 {
+    call->is_answered = true;
     post(call, &((struct mcp_relay *)call)->answer);
 }
 
@@ -304,9 +305,23 @@ static void take_request(struct proxy_request *request, struct mcp_gateway *gate
     mcp_call_start(&relay->call);
 }
 
+/* The server would abort the session's calls. MCP has 405 for a session that its client may not
+ * end. */
+static void take_ending(struct proxy_request *request, struct mcp_gateway *gateway)
+{
+    if (!mcp_gateway_uses_session(gateway, session_of(request)))
+        return;
+    answer_with(request, 405, NO_BYTES);
+    lines_add_text(&request->transfer.answer.lines, "Allow", "GET, POST");
+}
+
 void mcp_relay_start(struct proxy_request *request)
 {
     struct mcp_gateway *gateway = &((struct proxy *)request->http.loop->context)->gateway;
+    if (!strcmp(request->message.verb, "DELETE")) {
+        take_ending(request, gateway);
+        return;
+    }
     struct mcp_message message = mcp_read(buffer_bytes(&request->message.body));
     auto_buffer text = {0};
     request->message.length = (int64_t)request->message.body.size;

@@ -33,10 +33,23 @@ bool mcp_gateway_cancel(struct mcp_gateway *gateway, const char *caller, const c
     pthread_mutex_lock(&gateway->catalog.lock);
     LIST_FOREACH(call, &gateway->calls, link)
         if (bytes_equal(call->asker.id, id) && !strcmp(call->caller, caller) &&
-            !strcmp(call->session, session))
-            is_ours = call->is_cancelled = true;
+            !strcmp(call->session, session)) {
+            call->is_cancelled = true;
+            is_ours = true;
+        }
     pthread_mutex_unlock(&gateway->catalog.lock);
     return is_ours;
+}
+
+bool mcp_gateway_uses_session(struct mcp_gateway *gateway, const char *session)
+{
+    bool is_used = false;
+    struct mcp_call *call;
+    pthread_mutex_lock(&gateway->catalog.lock);
+    LIST_FOREACH(call, &gateway->calls, link)
+        is_used |= *session && !call->is_answered && !strcmp(call->session, session);
+    pthread_mutex_unlock(&gateway->catalog.lock);
+    return is_used;
 }
 
 /* The result, which lasts until the next request to the server. Absent if there is none. */

@@ -62,7 +62,8 @@ struct mcp_call {
     struct buffer answer;
     bool is_refused;
     _Atomic bool is_cancelled;
-    const char *event; /* Static: the tool error's code, or what was done. */
+    _Atomic bool is_answered; /* The door may set it, in `answer`. */
+    const char *event;        /* Static: the tool error's code, or what was done. */
 
     /* Private. */
     LIST_ENTRY(mcp_call) link;
@@ -78,6 +79,9 @@ bool mcp_gateway_takes(struct mcp_gateway *gateway, const struct mcp_message *me
 /* True if the cancellation is of a request that the gateway has, and must not reach the server. */
 bool mcp_gateway_cancel(struct mcp_gateway *gateway, const char *caller, const char *session,
                         struct bytes id);
+
+/* Whether ending that session would cut a request of the gateway's short. */
+bool mcp_gateway_uses_session(struct mcp_gateway *gateway, const char *session);
 
 /* The door's functions follow, on the caller's own thread if there is no room for another. */
 void mcp_call_start(struct mcp_call *call);

@@ -62,7 +62,7 @@ static void learn_tool(struct catalog *catalog, json_t *tool)
     if (!name)
         return;
     note(catalog, name,
-         json_pack("{sI sb sb sb}", "until", (json_int_t)(monotonic_ms() + FRESH_MS), "readOnly",
+         json_pack("{sI sb sb sb}", "until", (json_int_t)monotonic_ms() + FRESH_MS, "readOnly",
                    is_read_only, "key", json_has(properties, "idempotencyKey"), "confirmation",
                    json_has(properties, "confirmRepeat")));
     if (is_read_only || is_passed(catalog, name) || !json_is_object(schema))
