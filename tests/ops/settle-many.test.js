@@ -65,6 +65,8 @@ describe("settling many", { concurrency: 3 }, () => {
       '\ufeff"Amount";"Outcome";"Key";"Result"\r\n"5,00";"Done";"a";"{""n"":0.10}"\r\n;Not done;b;\r\n;;;\r\n',
       'key\toutcome\tresult\na\tdone\t"{""n"":0.10}"\nb\tnot_done\nb\tnot_done',
       '{"key":"a","outcome":"done","result":{"n":0.10}}\n\n{"key":"b","outcome":"not_done"}',
+      '{"Key":"a","outcome":"done","method":null,"version":null,"result":{"n":0.10}}\n' +
+        '{"key":"b","outcome":"not_done","actor":"alice","reason":null,"result":null}',
     ];
     for (const [place, text] of files.entries()) {
       const method = `m${place}`;
@@ -86,6 +88,9 @@ describe("settling many", { concurrency: 3 }, () => {
       [["key,outcome,result\na,done,yes\n"], 2, /line 2 .* not JSON/],
       [["key,outcome\na,done\ntwice,done\n"], 1, /line 3 .* several methods/],
       [["key,outcome\na,done\na,not_done\n"], 1, /line 3 contradicts line 2/],
+      [['{"key":"a","outcome":"done","actor":"bob"}'], 1, /bob a: it is not stuck$/m],
+      [['{"key":"a","outcome":"done","actorId":7}'], 2, /line 1 .* actorId must be text/],
+      [["key,outcome\na,done\n", "--method=other"], 1, /the filters leave it out/],
       [["key,outcome\nnone,done\n"], 1, /none: it is not stuck/],
       [["key,outcome\na,not_done\n", new Date(Date.now() - 600000)], 1, /after the file was/],
       [["key,outcome,result\na,done,1\na,done,2\n"], 1, /line 3 contradicts line 2/],

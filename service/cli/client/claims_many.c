@@ -125,7 +125,11 @@ static void leave_unmatched(struct work *work, const json_t *verdict)
             leave(work, claim, "it was already resolved as not done");
         return;
     }
-    leave(work, verdict, "it is not stuck");
+    const struct claims_options *options = &work->session->options;
+    leave(work, verdict,
+          options->method || options->actor || options->key
+              ? "it is not stuck, or the filters leave it out"
+              : "it is not stuck");
 }
 
 /* Methods share keys, such as an order's id. One of them may have finished while the other is

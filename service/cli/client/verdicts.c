@@ -39,6 +39,9 @@ static bool add(struct reading *reading, json_t *verdict, int64_t line)
         return fail(reading, line, "it needs a key, as text");
     if (!is_done && strcmp(outcome, "not_done") != 0 && strcmp(outcome, "notdone") != 0)
         return fail(reading, line, "the outcome must be done or not_done");
+    const json_t *result = json_object_get(verdict, "result");
+    if (!is_done && bytes_equal(json_verbatim_source(result), bytes_from("null")))
+        json_object_del(verdict, "result");
     if (!is_done && json_has(verdict, "result"))
         return fail(reading, line, "work that was not done has no result");
     json_object_update_new(verdict, json_pack("{ss sI}", "outcome", is_done ? "done" : "not_done",
@@ -108,6 +111,27 @@ static void read_sheet(struct reading *reading, struct bytes text)
         fail(reading, broken, "a quote is out of place");
 }
 
+/* Its members are named as columns are, and null stands for an empty cell. */
+static bool take_object(struct reading *reading, json_t *object, int64_t line)
+{
+    json_auto_t *verdict = json_object();
+    const char *title;
+    json_t *value;
+    json_object_foreach(object, title, value) {
+        size_t member = member_named(bytes_from(title));
+        if (member == COUNT(members) || json_is_null(value))
+            continue;
+        if (json_object_get(verdict, members[member]))
+            return fail(reading, line, "two members have the same name");
+        if (strcmp(members[member], "result") != 0 && !json_text(value).data) {
+            auto_free char *what = memory_format("the %s must be text", members[member]);
+            return fail(reading, line, what);
+        }
+        json_object_set(verdict, members[member], value);
+    }
+    return add(reading, json_incref(verdict), line);
+}
+
 static void read_lines(struct reading *reading, struct bytes text)
 {
     static const struct json_slices result = {1, {"result"}};
@@ -118,7 +142,7 @@ static void read_lines(struct reading *reading, struct bytes text)
         text = (struct bytes){text.data + size, text.size - size};
         json_auto_t *verdict = one.size ? json_read(one, &result, NULL) : NULL;
         if (json_is_object(verdict))
-            add(reading, json_incref(verdict), line);
+            take_object(reading, verdict, line);
         else if (one.size)
             fail(reading, line, "each line must be one JSON object");
     }
