@@ -251,6 +251,8 @@ export async function check(workload) {
     if (await opens(workload, load.actor, report)) await checkLoad(workload, load, report);
   await checkStories(workload, report, count);
   await workload.orders.check(workload, report, count);
+  await workload.steps.check(report, count);
+  await workload.tools.check(report, count);
   await workload.consumers.check(report, count);
   return { violations, checked };
 }

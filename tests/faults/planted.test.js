@@ -85,8 +85,8 @@ const BUGS = {
     edits: [
       [
         "service/records/ledger/erased.c",
-        "ledger->erased = ++ledger->counter",
-        "++ledger->counter",
+        "ledger->erased = ledger_next_change(ledger)",
+        "ledger_next_change(ledger)",
       ],
     ],
     caught: /wrong after erasure:/,
@@ -94,6 +94,20 @@ const BUGS = {
   "forwarding again when the outcome is unknown": {
     edits: [["service/proxy/keyed.c", ".hold = plan->holds", ".hold = false"]],
     caught: /the upstream ran twice/,
+  },
+  "letting a kept entry expire": {
+    edits: [["service/claims/claim.c", "entry.is_kept |= request->keep;", ""]],
+    caught: /a kept entry was granted anew/,
+  },
+  "calling a tool again when the outcome is unknown": {
+    edits: [
+      [
+        "service/proxy/mcp/guard.c",
+        "if (gateway->window_ms > DAY_MS)",
+        'json_object_set_new(terms, "onLapse", json_string("retry")); $&',
+      ],
+    ],
+    caught: /a tool ran twice/,
   },
   "running a batch's calls on one key side by side": {
     edits: [["service/api/rest/rest_batch.c", "if (last) {", "if (last && false) {"]],
@@ -104,7 +118,7 @@ const BUGS = {
     caught: /a job ran twice/,
   },
   "a Python client that skips its check": {
-    edits: [["clients/python/src/semel/_job.py", 'grant["attempt"] > 1', "False"]],
+    edits: [["clients/python/src/semel/_job.py", "asks = claim.attempt > 1", "asks = False"]],
     caught: /a job ran twice/,
   },
 };

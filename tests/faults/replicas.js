@@ -2,6 +2,7 @@
 import { freePort } from "../support/cluster.js";
 import { startProxy } from "../support/proxy.js";
 import { Site } from "../support/semel.js";
+import { MCP_PATH } from "./tools.js";
 
 export const TIMEOUT_MS = 1000;
 
@@ -18,6 +19,7 @@ export class Replicas {
     for (const url of [database.urlByLinks, database.url]) {
       const listen = ["--listen", `127.0.0.1:${await freePort()}`];
       const flags = [...listen, "--database-url", url, "--database-timeout-ms", TIMEOUT_MS];
+      flags.push("--proxy-mcp", MCP_PATH);
       replicas.flags.push(flags);
       replicas.running.push(await startProxy(site, upstream, flags));
     }

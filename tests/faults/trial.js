@@ -13,6 +13,8 @@ const SEEN = [
   ...["batched", "resolved", "notResolvable", "failed", "notInvalidated", "jobs"],
   ...["merge", "unmerge", "delete", "revive", "import", "erasure"],
   ...["races", "late calls without effect", "orders replayed", "orders unknown"],
+  ...["steps replayed", "steps expired"],
+  ...["tool calls replayed", "tool calls unknown", "tool calls unconfirmed"],
 ];
 
 /** No violation, in a history that has had the chance of each. */
@@ -60,7 +62,7 @@ export async function trial(t, options) {
     await FAULTS[name](world);
     await workload.advance(calls);
   }
-  await until(() => workload.hasVariety, "the stories, orders and jobs");
+  await until(() => workload.hasVariety, "the stories, orders and jobs", 600000);
   await workload.stop();
   await consumers.finish();
 

@@ -3,6 +3,8 @@ import { medication, put } from "../support/requests.js";
 import { client, Follower, insist, sleep, times, unique, until } from "../support/semel.js";
 import { Erasures } from "./erasures.js";
 import { Merges, MERGING_ACCOUNTS } from "./merges.js";
+import { Steps } from "./steps.js";
+import { Tools } from "./tools.js";
 
 const LEASE_MS = 400;
 const HELD_LEASE_MS = 20;
@@ -29,6 +31,8 @@ export class Workload {
   /** `replicas` is read at each call, so a restarted one is picked up. */
   constructor(replicas, token, random, { orders, consumers }) {
     Object.assign(this, { replicas, token, random, orders, consumers });
+    this.steps = new Steps(this);
+    this.tools = new Tools(this, orders.upstream);
   }
 
   below = (limit) => Math.floor(this.random() * limit);
@@ -240,7 +244,8 @@ export class Workload {
     const stepsOf = (kind) =>
       this.stories.filter((story) => story instanceof kind).flatMap(({ steps }) => steps).length;
     const hasStories = stepsOf(Merges) >= 250 && stepsOf(Erasures) >= 120;
-    return hasStories && this.orders.keys.size >= 250 && this.consumers.haveEachDied;
+    const hasCases = Object.values({ ...this.steps.seen, ...this.tools.seen }).every((n) => n >= 5);
+    return hasStories && hasCases && this.orders.keys.size >= 250 && this.consumers.haveEachDied;
   }
 
   #repeat(count, work) {
@@ -265,6 +270,8 @@ export class Workload {
     this.#repeat(4, () => this.tell(new Merges(this)));
     this.#repeat(2, () => this.tell(new Erasures(this)));
     this.#repeat(4, () => this.orders.place(this));
+    this.#repeat(2, () => this.steps.deliver());
+    this.#repeat(3, () => this.tools.pay());
     for (const actor of MERGING_ACCOUNTS)
       this.#repeat(1, () => this.followers.get(actor).catchUp(this.caller(actor), 50, 500));
   }
