@@ -13,7 +13,7 @@ FROM ${BASE}
 RUN apt-get update \
     && apt-get install -y --no-install-recommends ca-certificates curl libcsv3 libcurl4 \
         libjansson4 libmicrohttpd12 '^libmimalloc[0-9.]+$' libpq5 libssl3 '^libutf8proc[0-9]+$' \
-        libbrotli1 libzstd1 tzdata zlib1g \
+        libbrotli1 libjose0 libzstd1 tzdata zlib1g \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --home-dir /var/lib/semel --create-home semel
 COPY --from=build /stage/usr/local/bin/semel /usr/local/bin/

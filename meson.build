@@ -30,6 +30,7 @@ add_project_arguments(
 libraries = [
   dependency('libmicrohttpd', version: '>=0.9.75', include_type: 'system'),
   dependency('jansson', version: '>=2.14', include_type: 'system'),
+  dependency('jose', version: '>=11', include_type: 'system'),
   dependency('libcrypto', version: '>=3.0', include_type: 'system'),
   dependency('libssl', version: '>=3.0', include_type: 'system'),
   dependency('libpq', version: '>=14', include_type: 'system'),

@@ -11,10 +11,12 @@ migrations = files(
   'migrations/0009_imports.sql',
   'migrations/0010_schema_version.sql',
   'migrations/0011_rollback.sql',
+  'migrations/0012_carers.sql',
 )
 
 queries = files(
   'queries/browse.sql',
+  'queries/carers.sql',
   'queries/cells.sql',
   'queries/claims.sql',
   'queries/duplicates.sql',

@@ -3,7 +3,9 @@
 #include "call/principal.h"
 
 enum {
-    SCOPES_LIMIT = 64
+    SCOPES_LIMIT = 64,
+    ACCOUNT_CURSOR_LIMIT = 12000,
+    WAIT_LIMIT_MS = 30000,
 };
 
 unsigned token_scopes_of(const json_t *names)
@@ -16,6 +18,15 @@ unsigned token_scopes_of(const json_t *names)
         scopes |= scope;
     }
     return scopes;
+}
+
+json_t *token_scopes_describe(unsigned scopes)
+{
+    json_t *names = json_array();
+    for (unsigned scope = 1; scope & SCOPE_ALL; scope <<= 1)
+        if (scopes & scope)
+            json_array_append_new(names, json_string(scope_name(scope)));
+    return names;
 }
 
 static void check_scopes(json_t *args, struct issues *issues)
@@ -49,10 +60,7 @@ static void check_methods(json_t *args, struct issues *issues)
 
 static void describe_scope(json_t *schema)
 {
-    json_t *names = json_array();
-    for (unsigned scope = 1; scope & SCOPE_ALL; scope <<= 1)
-        json_array_append_new(names, json_string(scope_name(scope)));
-    json_object_set_new(schema, "enum", names);
+    json_object_set_new(schema, "enum", token_scopes_describe(SCOPE_ALL));
 }
 
 static const struct field_type field_scope = {"string", .describe = describe_scope};
@@ -93,3 +101,20 @@ static const struct field paging_fields[] = {
 const struct form token_form = {{token_fields, terms_fields}, {check_scopes, check_methods}};
 const struct form token_terms_form = {{terms_fields}, {check_methods}};
 const struct form token_list_form = {{paging_fields}};
+
+const struct form grant_form = {
+    {FIELDS({"subject", &field_key, .required = true, .max = ACTOR_LIMIT, .example = "'carol'",
+             .about = "The carer, as the issuer names them in `sub`."},
+            {"scopes", &field_texts, .required = true, .max = SCOPES_LIMIT, .example = "['read']",
+             .keywords = "{'minItems':1,'items':{'enum':['read','write','ingest']}}"},
+            {"expiresAt", &field_instant, .example = "'2099-01-01T00:00:00.000Z'",
+             .about = "Must be in the future. By default it lasts until it is revoked."})}};
+
+const struct form account_list_form = {{FIELDS(
+    {"limit", &field_integer, .min = 1, .max = BATCH_LIMIT, .fallback = "100",
+     .about = "At most this many, besides a subject's own."},
+    {"cursor", &field_text, .max = ACCOUNT_CURSOR_LIMIT, .about = "The cursor of the page before."},
+    {"since", &field_text, .max = ACCOUNT_CURSOR_LIMIT,
+     .about = "Only accounts that have changed since the list that gave this, or since `now`."},
+    {"waitMs", &field_integer, .max = WAIT_LIMIT_MS, .fallback = "0",
+     .about = "With since: how long to wait if none has changed yet."})}};

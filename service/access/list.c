@@ -71,10 +71,7 @@ static struct rows *read_after(const struct call *call, struct db *db,
 
 static json_t *describe(const struct principal *token)
 {
-    json_t *scopes = json_array();
-    for (unsigned scope = 1; scope & SCOPE_ALL; scope <<= 1)
-        if (token->scopes & scope)
-            json_array_append_new(scopes, json_string(scope_name(scope)));
+    json_t *scopes = token_scopes_describe(token->scopes);
     json_t *shown = json_pack("{ss sn ss? so sn so sn}", "id", token->token_id, "name", "actorId",
                               *token->actor ? token->actor : NULL, "scopes", scopes, "methods",
                               "createdAt", json_instant(token->created_at), "expiresAt");

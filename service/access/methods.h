@@ -1,4 +1,4 @@
-/* The rows of the method table for tokens. */
+/* The rows of the method table for tokens, grants and accounts. */
 #pragma once
 
 #include "call/method.h"

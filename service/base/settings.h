@@ -36,6 +36,11 @@ struct settings {
     int64_t record_workers;
     int64_t rate_limit;
 
+    const char *oidc_issuer;
+    const char *oidc_audience;
+    const char *oidc_tenant;
+    const char *oidc_scopes;
+
     const char *proxy_upstream;
     const char *proxy_listen;
     const char *proxy_tenant;
@@ -45,6 +50,8 @@ struct settings {
     const char *proxy_webhooks;
     bool proxy_require_key;
     const char *proxy_actor_header;
+    const char *proxy_oidc_issuer;
+    const char *proxy_oidc_audience;
     const char *proxy_credential_headers;
     const char *proxy_credential_cookies;
     const char *proxy_trusted_peers;

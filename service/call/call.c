@@ -37,6 +37,12 @@ bool call_allows(const struct call *call, enum scope scope)
     return principal_allows(&call->exchange->principal, scope);
 }
 
+const char *call_actor(const struct call *call)
+{
+    const char *bound = call->exchange->principal.actor;
+    return *bound ? bound : call->actor;
+}
+
 struct service *call_service(const struct call *call)
 {
     return call->exchange->service;

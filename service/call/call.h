@@ -27,7 +27,8 @@ struct call {
     bool dry_run;
     struct outcome outcome;
     int64_t refused_ids[SHAPE_STABLE]; /* By the guard, for each shape. */
-    /* Of the tokens that it revoked, or may have. The door takes them out of its cache. */
+    /* Of the tokens that it revoked, or may have, and of the accounts whose subject or carers lose
+     * access. The door takes them out of its cache. */
     struct buffer revoked_hashes;
 };
 
@@ -39,6 +40,7 @@ void call_free(struct call *call);
 /* For handlers. */
 void call_finish(struct call *call);
 bool call_allows(const struct call *call, enum scope scope);
+const char *call_actor(const struct call *call); /* Whose records it is on. */
 struct service *call_service(const struct call *call);
 void call_note_issues(struct call *call, const json_t *issues);
 

@@ -96,3 +96,15 @@ bool exchange_origin_is_listed(const struct exchange *exchange)
     }
     return false;
 }
+
+char *exchange_base_url(const struct exchange *exchange)
+{
+    const struct settings *settings = exchange->service->settings;
+    const char *host = exchange->headers[HEADER_HOST];
+    if (settings->public_url) {
+        size_t size = strlen(settings->public_url);
+        return memory_text(settings->public_url, size - (settings->public_url[size - 1] == '/'));
+    }
+    return memory_format("%s://%s", settings->tls_cert ? "https" : "http",
+                         host && *host ? host : settings->listen);
+}

@@ -101,3 +101,6 @@ size_t exchange_json_limit(const struct settings *settings);
 
 /* Whether the request's Origin is one of those listed in the settings. */
 bool exchange_origin_is_listed(const struct exchange *exchange);
+
+/* By which the caller reaches this service, without a final slash. The caller frees it. */
+char *exchange_base_url(const struct exchange *exchange);

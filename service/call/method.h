@@ -14,7 +14,7 @@ struct write_stages;
 
 struct method {
     const char *name;
-    enum scope scope; /* 0 if it needs no token. */
+    enum scope scope; /* 0 if it needs none. */
     const struct form *form;
     const struct kind *kind;
     enum scope other_scope; /* Optional: either of the two allows it. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/form.h"
+#include "vault/crypto.h"
 
 enum scope {
     SCOPE_IDEMPOTENCY = 1 << 0,
@@ -22,6 +23,15 @@ enum {
     TOKEN_METHODS_BYTES = 4000, /* Of all their names together. */
 };
 
+/* What the access of someone who has signed in rests on, besides the token's signature. */
+struct sign_in {
+    bool is_present;
+    struct digest account; /* The subject's own, which must not have been erased since. */
+    int64_t issued_at;
+    struct digest grant; /* For a carer: the key of the grant, and its version. Otherwise 0. */
+    int64_t grant_version;
+};
+
 struct principal {
     char token_id[24];
     char tenant[ACTOR_LIMIT + 1];
@@ -34,6 +44,8 @@ struct principal {
     /* It expires, but until then acts for a token that never does, and so covers tokens of any
      * life. Only the link of `semel dev` is one. */
     bool stands_in;
+
+    struct sign_in sign_in; /* Its `name` is then the subject. */
 
     /* The only claim methods that it may use, each ended by a NUL. With none it may use any. They
      * come last, so that principal_bytes can stop where they do. */

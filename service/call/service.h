@@ -21,6 +21,7 @@ struct service {
     const struct settings *settings;
     struct vault *vault;
     struct pool *pool;
+    struct issuer *issuer; /* NULL unless people sign in. */
     struct grants *grants;
     struct replays *replays;
     struct sweeper *sweeper; /* NULL if it is switched off. */

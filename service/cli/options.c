@@ -67,6 +67,15 @@ static const struct flag settings[] = {
     {"record-workers", GROUP_SERVING, FLAG_INTEGER, AT(record_workers), "4", 1, 256,
      "Workers that one tenant may use to read and write records"},
 
+    {"oidc-issuer", GROUP_SERVING, FLAG_TEXT, AT(oidc_issuer), .help =
+     "The OpenID Connect issuer whose JWT access tokens are taken as tokens"},
+    {"oidc-audience", GROUP_SERVING, FLAG_TEXT, AT(oidc_audience), .help =
+     "The audience that those must have, or several with commas"},
+    {"oidc-tenant", GROUP_SERVING, FLAG_TEXT, AT(oidc_tenant), .help =
+     "The tenant whose actors their subjects are"},
+    {"oidc-scopes", GROUP_SERVING, FLAG_TEXT, AT(oidc_scopes), "read,write", .help =
+     "What a subject may do in its own account"},
+
     {"proxy-upstream", GROUP_SERVING, FLAG_TEXT, AT(proxy_upstream), NULL, 0, 0,
      "The http or https origin to stand in front of, which turns the proxy on"},
     {"proxy-listen", GROUP_SERVING, FLAG_TEXT, AT(proxy_listen), "127.0.0.1:8788", 0, 0,
@@ -85,6 +94,10 @@ static const struct flag settings[] = {
      "Refuse a POST or PATCH that has no key"},
     {"proxy-actor-header", GROUP_SERVING, FLAG_TEXT, AT(proxy_actor_header), NULL, 0, 0,
      "A header that a trusted gateway sets; keys are separate for each of its values"},
+    {"proxy-oidc-issuer", GROUP_SERVING, FLAG_TEXT, AT(proxy_oidc_issuer), .help =
+     "The OpenID Connect issuer whose subjects the callers of the proxy are"},
+    {"proxy-oidc-audience", GROUP_SERVING, FLAG_TEXT, AT(proxy_oidc_audience), .help =
+     "The audience that their access tokens must have, or several with commas"},
     {"proxy-credential-headers", GROUP_SERVING, FLAG_TEXT, AT(proxy_credential_headers),
      "Authorization,Cookie,X-Api-Key", 0, 0,
      "Without an actor header, a retry must have the same of these"},

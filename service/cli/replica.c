@@ -1,5 +1,6 @@
 #include "cli/replica.h"
 
+#include "access/subject.h"
 #include "api/rest/handler.h"
 #include "base/instant.h"
 #include "base/log.h"
@@ -63,8 +64,8 @@ static char *open_ports(struct replica *replica, const struct settings *settings
         .after_round = release,
         .round_context = &replica->service,
     };
-    char *error = server_open(&plan, &replica->api_server);
-    if (error || !settings->proxy_upstream ||
+    char *error = subject_check_settings(settings);
+    if (error || (error = server_open(&plan, &replica->api_server)) || !settings->proxy_upstream ||
         (error = proxy_new(settings, &replica->service, &replica->proxy)))
         return error;
     plan.handler = &proxy_handler;

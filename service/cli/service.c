@@ -1,5 +1,6 @@
 #include "cli/service.h"
 
+#include "access/issuer.h"
 #include "base/spool.h"
 #include "claims/batcher.h"
 #include "claims/replays.h"
@@ -37,6 +38,7 @@ void service_start(struct service *service, const struct settings *settings, str
     for (size_t i = 0; i < LANE_COUNT; i++)
         service->lanes[i] = lane_start(service->pool, plans[i]);
     service->writes = write_queue_new(settings, service->lanes[LANE_RECORDS]);
+    service->issuer = issuer_start(settings->oidc_issuer);
     service->grants = grants_new();
     service->replays = replays_new(service->lanes[LANE_CLAIMS]);
     service->sweeper = settings->sweep ? sweeper_start(service->lanes[LANE_BULK]) : NULL;
@@ -52,6 +54,7 @@ void service_stop(struct service *service)
     replays_flush(service->replays);
     for (size_t i = 0; i < LANE_COUNT; i++)
         lane_stop(service->lanes[i]);
+    issuer_stop(service->issuer);
     sweeper_free(service->sweeper);
     free(service->grants);
     replays_free(service->replays);

@@ -222,7 +222,7 @@ struct digest comparison_fingerprint(const struct vault *vault, const struct pla
     query_write_sorted(&target, message->target);
     if (message->body.size)
         write_lower(&type, lines_media_type(&message->lines));
-    if (!plan->settings->proxy_actor_header)
+    if (!plan->settings->proxy_actor_header && !plan->issuer)
         write_credentials(&credentials, plan, message);
     CLEANUP(body_form_free)
     struct body_form body = form_of(message, key, plan->settings->proxy_ignore);

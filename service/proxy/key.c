@@ -38,7 +38,7 @@ static void check_caller(struct proxy_request *request)
     const struct plan *plan = request->plan;
     const char *actor = plan->settings->proxy_actor_header;
     key_check_actor(request);
-    if (!actor && !plan->sender && !plan->settings->proxy_allow_anonymous &&
+    if (!actor && !plan->sender && !plan->issuer && !plan->settings->proxy_allow_anonymous &&
         !comparison_has_credential(plan, &request->message))
         http_refuse(&request->http, &problem_credential_required, NULL);
 }

@@ -1,5 +1,7 @@
 #include "proxy/keyed.h"
 
+#include "access/jwt.h"
+#include "access/token.h"
 #include "base/instant.h"
 #include "base/log.h"
 #include "call/owner.h"
@@ -31,6 +33,7 @@ struct keyed {
     struct loop_task next;    /* What the loop does once the job or the holder has news. */
     struct loop_task delayed; /* The settlement waits for the database. */
     enum verdict verdict;
+    struct jwt caller; /* Under --proxy-oidc-issuer. */
     struct buffer entry_key;
     struct buffer holder_name;
     struct buffer result; /* Or the error. */
@@ -282,8 +285,20 @@ static void write_holder_name(struct buffer *out, const struct message *message)
     }
 }
 
-/* All that reads the body. For any thread. */
-static void identify(struct keyed *keyed)
+static const struct problem *verify_caller(struct keyed *keyed)
+{
+    const struct proxy_request *request = keyed->request;
+    const struct lines *lines = &request->message.lines;
+    struct bytes token = token_from_header(lines_get(lines, "Authorization"));
+    if (!token.data || lines_count(lines, "Authorization") != 1)
+        return &problem_unauthorized;
+    return jwt_verify(request->plan->issuer, request->plan->settings->proxy_oidc_audience, token,
+                      request->http.started_us, &keyed->caller);
+}
+
+/* All that reads the body or checks a signature. For any thread. False if it must be called again,
+ * once the issuer has answered. */
+static bool identify(struct keyed *keyed)
 {
     struct proxy_request *request = keyed->request;
     const struct plan *plan = request->plan;
@@ -291,12 +306,19 @@ static void identify(struct keyed *keyed)
     if (!request->key)
         key_read_body(request);
     if (!request->key || request->http.refusal)
-        return;
+        return true;
+    const struct problem *problem = plan->issuer ? verify_caller(keyed) : NULL;
+    if (problem == &jwt_pending && !request->service->draining)
+        return false;
+    if (problem) {
+        http_refuse(&request->http, problem, NULL);
+        return true;
+    }
     if (plan->sender)
         comparison_write_delivery(&keyed->entry_key, vault, plan, request->key, &request->message);
     write_holder_name(&keyed->holder_name, &request->message);
     struct claim_call *claim = &keyed->holder.claim;
-    const char *actor = key_actor(request);
+    const char *actor = plan->issuer ? keyed->caller.subject : key_actor(request);
     claim->given =
         (struct label){.method = bytes_from("proxy"),
                        .actor = bytes_from(actor),
@@ -311,6 +333,7 @@ static void identify(struct keyed *keyed)
             comparison_fingerprint(vault, plan, &claim->key, &request->message);
     if (request->message.body.size > SMALL_BYTES)
         reuse_prepare(&keyed->reuse);
+    return true;
 }
 
 static void begin(struct loop_task *task)
@@ -334,8 +357,10 @@ static void identify_on_worker(struct job *job, struct db *unused)
 {
     (void)unused;
     struct keyed *keyed = OWNER_OF(job, struct keyed, job);
-    identify(keyed);
-    hand_back(keyed, begin);
+    if (identify(keyed))
+        hand_back(keyed, begin);
+    else
+        lane_defer(keyed->request->service->lanes[LANE_PARSING], job, JWT_PAUSE_MS);
 }
 
 void keyed_start(struct proxy_request *request)
@@ -357,7 +382,7 @@ void keyed_start(struct proxy_request *request)
         {identify_on_worker, owner_of(request->plan->tenant, NULL)},
     };
     request->is_held = true;
-    if (!is_large) {
+    if (!is_large && !request->plan->issuer) {
         identify(keyed);
         begin(&keyed->next);
         return;

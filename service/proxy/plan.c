@@ -1,5 +1,6 @@
 #include "proxy/plan.h"
 
+#include "access/issuer.h"
 #include "base/form.h"
 #include "base/instant.h"
 
@@ -172,6 +173,11 @@ char *plan_read(const struct settings *settings, struct plan *out)
         return memory_format("--proxy-trusted-peers takes none, or up to %d addresses and ranges "
                              "with commas, such as 10.0.0.0/8,::1",
                              PEERS_LIMIT);
-    char *error = read_key_settings(settings, out);
+    if (settings->proxy_oidc_issuer && (settings->proxy_actor_header || out->sender))
+        return memory_format("--proxy-oidc-issuer says whose key it is, so it goes with neither "
+                             "--proxy-actor-header nor --proxy-webhooks");
+    char *error = issuer_check_settings("proxy-oidc", settings->proxy_oidc_issuer,
+                                        settings->proxy_oidc_audience);
+    error = error ? error : read_key_settings(settings, out);
     return error ? error : read_entry_settings(settings, out);
 }

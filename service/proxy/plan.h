@@ -14,6 +14,7 @@ struct plan {
     const char *tenant;
     const struct sender *sender; /* NULL unless it takes webhooks. */
     const char *key_pointer;     /* NULL unless the key may be in the body. */
+    struct issuer *issuer;       /* NULL unless a key belongs to a token's subject. */
     bool requires_key;
     int64_t wait_ms;
     int64_t ttl_ms;

@@ -1,5 +1,6 @@
 #include "proxy/proxy.h"
 
+#include "access/issuer.h"
 #include "proxy/head.h"
 #include "proxy/mcp_relay.h"
 #include "proxy/relay.h"
@@ -83,12 +84,15 @@ static const char *check_result(const struct service *service, const char *tenan
 void proxy_start(struct proxy *proxy)
 {
     proxy->service->check_result = check_result;
+    proxy->plan.issuer = issuer_start(proxy->plan.settings->proxy_oidc_issuer);
 }
 
 void proxy_free(struct proxy *proxy)
 {
-    if (proxy)
-        catalog_forget(&proxy->gateway.catalog);
+    if (!proxy)
+        return;
+    issuer_stop(proxy->plan.issuer);
+    catalog_forget(&proxy->gateway.catalog);
     free(proxy);
 }
 

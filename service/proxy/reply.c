@@ -64,6 +64,8 @@ static void write_refusal(struct proxy_request *request)
     lines_add_text(&answer->lines, "Cache-Control", "no-store");
     if (problem->retryable)
         lines_add_text(&answer->lines, "Retry-After", "1");
+    if (problem->status == problem_unauthorized.status)
+        lines_add_text(&answer->lines, "WWW-Authenticate", "Bearer error=\"invalid_token\"");
     const char *origin = browser_allowed_origin(request);
     if (origin)
         browser_allow(&answer->lines, origin);

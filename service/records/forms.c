@@ -196,7 +196,9 @@ static struct kind_forms derive_for(const struct kind *kind, const struct field 
         .patch = {{content, extras}, .partial = true, .keeps_offsets = true},
         .complete = {{content}, {kind->check_complete}},
         .filter = {{period, subject, finding, own_source}, {check_one_source, check_countable}},
-        .list = {{period, subject, finding, own_source, paging}, {check_one_source}},
+        .list = {{period, subject, finding, own_source, kind->sifted ? kind->sifted : no_fields,
+                  paging},
+                 {check_one_source}},
     };
 }
 

@@ -83,6 +83,7 @@ struct kind {
     const char *(*listed_by)(const json_t *content);
     const struct field *subject; /* A group of one field. */
     const char *subject_label;
+    const struct field *sifted; /* Optional. A group of sealed content that lists can ask for. */
 
     /* Warnings, all optional. Without `warn`, a new record warns if its source has ever sent the
      * same content under another identity. */

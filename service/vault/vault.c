@@ -36,6 +36,9 @@ const struct sealed_table sealed_tables[SEALED_TABLE_COUNT] = {
     [SEALED_RECORD] = {"record", &sql_record_cells, &sql_record_swap, sizeof(struct uuid)},
     [SEALED_HISTORY] = {"history", &sql_history_cells, &sql_history_swap, .has_label = true},
     [SEALED_TOKEN] = {"token", &sql_token_cells, &sql_token_swap},
+    [SEALED_CARER] = {"carer", &sql_carer_cells, &sql_carer_swap},
+    [SEALED_LISTED_ACCOUNT] = {"listed_account", &sql_listed_account_cells,
+                               &sql_listed_account_swap},
     [SEALED_SECRET] = {"secret", &sql_secret_cells, &sql_secret_swap},
 };
 

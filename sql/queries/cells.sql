@@ -29,6 +29,25 @@ WHERE owner > $1::bytea ORDER BY owner LIMIT $3::bigint;
 UPDATE token SET cell = $4::bytea
 WHERE hash = $1::bytea AND $2::bytea = '' AND cell = $3::bytea RETURNING 1;
 
+-- name: carer_cells
+SELECT @cell_row
+FROM (SELECT key AS owner, $2::bytea AS row_id, account AS fingerprint, cell FROM carer) cells
+WHERE owner > $1::bytea ORDER BY owner LIMIT $3::bigint;
+
+-- name: carer_swap
+UPDATE carer SET cell = $4::bytea
+WHERE key = $1::bytea AND $2::bytea = '' AND cell = $3::bytea RETURNING 1;
+
+-- name: listed_account_cells
+SELECT @cell_row
+FROM (SELECT account AS owner, $2::bytea AS row_id, tenant AS fingerprint, cell
+      FROM listed_account) cells
+WHERE owner > $1::bytea ORDER BY owner LIMIT $3::bigint;
+
+-- name: listed_account_swap
+UPDATE listed_account SET cell = $4::bytea
+WHERE account = $1::bytea AND $2::bytea = '' AND cell = $3::bytea RETURNING 1;
+
 -- name: envelope_cells
 -- It spells out labelled_row, since a subquery would change how Citus plans it.
 SELECT key AS owner, $2::bytea AS row_id, fingerprint, cell, label FROM envelope

@@ -11,3 +11,12 @@ FROM (SELECT account AS key, last_change AS value
 -- name: push_tokens
 SELECT @sighting_row
 FROM (SELECT hash AS key, 1 AS value FROM token WHERE hash = ANY ($1::bytea[])) found;
+
+-- name: push_erasures
+SELECT @sighting_row
+FROM (SELECT account AS key, coalesce(erased_at, 0) AS value
+      FROM account WHERE account = ANY ($1::bytea[])) found;
+
+-- name: push_carers
+SELECT @sighting_row
+FROM (SELECT key, version AS value FROM carer WHERE key = ANY ($1::bytea[])) found;

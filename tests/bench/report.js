@@ -151,6 +151,7 @@ function targets({
   proxy,
   push,
   floods,
+  signIn,
 }) {
   const rows = [];
   const least = (name, value, goal) =>
@@ -243,6 +244,10 @@ function targets({
   if (exporting) exportTargets(exporting, most);
   if (batches) batchTargets(batches, least, most);
   if (clients) clientTargets(clients, least, most);
+  if (signIn) {
+    const [jwt, token] = Object.values(signIn);
+    least("Doses under a JWT ÷ under a token", jwt.rate / token.rate, 0.9);
+  }
   if (proxy) proxyTargets(proxy, least, most);
   if (push) pushTargets(push, most);
   for (const [name, { alone, beside }] of Object.entries(floods ?? {})) {
@@ -327,6 +332,7 @@ export function markdown(machine, results) {
     ...(rates ? ratesTables(rates) : []),
     results.peers && listed("Other settings, 64 connections", results.peers),
     release && listed("This build and the last release, 64 connections", release),
+    results.signIn && listed("One account, 64 connections", results.signIn),
     growth && listed("Growth: workload and entries", growth),
     steady &&
       `${listed("Steady state", { "without sweeps": steady.unswept, "with sweeps": steady.swept })}\n\nTable and indexes: ${sizes.join(", ")}.`,

@@ -15,6 +15,7 @@ import { machineTicks } from "./profile.js";
 import { proxy } from "./proxy.js";
 import { push } from "./push.js";
 import { markdown } from "./report.js";
+import { signIn } from "./sign-in.js";
 import { chart, summary } from "./summary.js";
 
 const PARTS = {
@@ -34,6 +35,7 @@ const PARTS = {
   proxy,
   push,
   floods,
+  "sign-in": signIn,
 };
 const number = (fallback) => ({ type: "string", default: String(fallback) });
 const { values, positionals } = parseArgs({

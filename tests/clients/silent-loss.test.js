@@ -226,7 +226,15 @@ test("erasure wipes claims unless told not to, and counts what it removes", asyn
   await own.must("POST", "/ingest/bridge", entryOf("intakes", 1), { "idempotency-key": "a-1" });
   await own.add("intakes", 2);
   await own.remove("intakes", 2);
-  const none = { medications: 0, intakes: 0, measurements: 0, answers: 0, claims: 0, tokens: 0 };
+  const none = {
+    medications: 0,
+    intakes: 0,
+    measurements: 0,
+    answers: 0,
+    claims: 0,
+    tokens: 0,
+    grants: 0,
+  };
   const counts = { ...none, medications: 1, intakes: 1, answers: 1, tokens: 2 };
   const dry = await own.must("DELETE", "/account?dryRun=true");
   assert.deepEqual(dry, { erased: true, counts: { ...counts, claims: 1 }, dryRun: true });

@@ -125,6 +125,14 @@ test("a mangled link says what is wrong, and does not lock the tab", async (t) =
   await tab.role("heading", "Overview").waitFor();
 });
 
+test("the tenant's accounts are offered", async (t) => {
+  const { tab, page, narrow, call } = await enter(t);
+  await call("POST", "/medications", { name: "Metformin", externalId: "med-1" });
+  await tab.signIn(await narrow(["read"]));
+  await page.locator('datalist option[value="alice"]').waitFor({ state: "attached" });
+  assert.equal(await page.locator("datalist option").count(), 1);
+});
+
 test("a token sees the views of its scopes, and asks for nothing else", async (t) => {
   const { tab, page, narrow } = await enter(t);
   const refused = [];

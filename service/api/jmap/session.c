@@ -31,18 +31,6 @@ char *jmap_actor_of(struct bytes account_id)
     return memory_text(actor.data, actor.size);
 }
 
-static char *base_url(const struct exchange *exchange)
-{
-    const struct settings *settings = exchange->service->settings;
-    const char *host = exchange->headers[HEADER_HOST];
-    if (settings->public_url) {
-        size_t size = strlen(settings->public_url);
-        return memory_text(settings->public_url, size - (settings->public_url[size - 1] == '/'));
-    }
-    return memory_format("%s://%s", settings->tls_cert ? "https" : "http",
-                         is_actor(bytes_from(host)) ? host : settings->listen);
-}
-
 static json_t *core_capability(const struct settings *settings)
 {
     return json_pack("{si si sI sI si si si s[]}", "maxSizeUpload", 0, "maxConcurrentUpload", 0,
@@ -74,7 +62,7 @@ static void add_account(json_t *session, const struct principal *principal, cons
 static json_t *session_without_state(const struct exchange *exchange)
 {
     const struct principal *principal = &exchange->principal;
-    auto_free char *base = base_url(exchange);
+    auto_free char *base = exchange_base_url(exchange);
     json_t *session =
         json_pack("{s{so s{} s{}} s{} s{} ss ss+ ss+ ss+ ss+}", "capabilities", JMAP_CORE,
                   core_capability(exchange->service->settings), JMAP_IDEMPOTENCY, JMAP_RECORDS,

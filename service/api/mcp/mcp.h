@@ -7,4 +7,6 @@
 /* Ends with a nameless route. */
 extern const struct route mcp_routes[];
 
+#define MCP_METADATA_PATH "/.well-known/oauth-protected-resource/mcp"
+
 void mcp_request(struct exchange *exchange);

@@ -33,6 +33,20 @@ static const struct field response_fields[] = {
 static const struct form request = {{request_fields}};
 static const struct form response = {{response_fields}, .name = "RpcResponse"};
 
+static void answer_metadata(struct exchange *exchange)
+{
+    const char *issuer = exchange->service->settings->oidc_issuer;
+    if (!issuer) {
+        exchange_refuse(exchange, &problem_not_found, "Nobody signs in here. Send a token.");
+        return;
+    }
+    auto_free char *base = exchange_base_url(exchange);
+    exchange_send_json(exchange, 200,
+                       json_pack("{ss+ s[s] s[s] ss}", "resource", base, "/mcp",
+                                 "authorization_servers", issuer, "bearer_methods_supported",
+                                 "header", "resource_name", "Semel"));
+}
+
 /* clang-format off */
 
 #define PROTOCOL_ERROR(status, error) \
@@ -47,6 +61,14 @@ const struct route mcp_routes[] = {
          {PROTOCOL_ERROR(400, "{'code':-32600,'message':'A request needs an id.'}")},
          {400, .problem = &problem_bad_request},
          {PROTOCOL_ERROR(404, "{'code':-32601,'message':'Method not found.'}")},
+         {404, .problem = &problem_not_found})},
+
+    {"GET " MCP_METADATA_PATH, BODY_NONE, "mcpMetadata", TOPIC_MCP,
+     "Where a host signs in (RFC 9728)", .door = answer_metadata, .open = true,
+     .answers = ANSWERS(
+         {200, "With --oidc-issuer.", &(const struct form){.is_open = true},
+          "{'resource':'https://semel.example/mcp','authorization_servers':['https://id.example']}",
+          JSON_MEDIA},
          {404, .problem = &problem_not_found})},
     {0},
 };

@@ -65,8 +65,7 @@ static void read_states(struct call *call, struct ledger *ledger)
 
 static void write_state(struct buffer *out, const struct call *call, json_t *states)
 {
-    const char *bound = call->exchange->principal.actor;
-    auto_free char *account_id = jmap_account_id(*bound ? bound : call->actor);
+    auto_free char *account_id = jmap_account_id(call_actor(call));
     json_auto_t *change =
         json_pack("{ss s{sO}}", "@type", "StateChange", "changed", account_id, states);
     buffer_text(out, "event: state\ndata: ");

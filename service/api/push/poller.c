@@ -1,5 +1,6 @@
 #include "api/push/poller.h"
 
+#include "access/subject.h"
 #include "access/token.h"
 #include "base/instant.h"
 #include "workers/lane.h"
@@ -32,8 +33,10 @@ struct poller {
 
     /* While `is_polling` is set, the rest is the worker's. */
     bool is_polling;
-    struct buffer accounts; /* Readings, as are the tokens. */
+    struct buffer accounts; /* Readings, as are the next three. */
     struct buffer tokens;
+    struct buffer erasures;
+    struct buffer carers;
     bool has_failed;
 };
 
@@ -82,6 +85,8 @@ static void run_poll(struct job *job, struct db *db)
     struct poller *poller = (struct poller *)job;
     ask(db, &sql_push_counters, &poller->accounts);
     ask(db, &sql_push_tokens, &poller->tokens);
+    ask(db, &sql_push_erasures, &poller->erasures);
+    ask(db, &sql_push_carers, &poller->carers);
     poller->has_failed = db_failure(db) != DB_OK;
     poller->on_polled(poller->context);
 }
@@ -99,6 +104,8 @@ void poller_free(struct poller *poller)
         return;
     buffer_free(&poller->accounts);
     buffer_free(&poller->tokens);
+    buffer_free(&poller->erasures);
+    buffer_free(&poller->carers);
     free(poller);
 }
 
@@ -124,6 +131,27 @@ int64_t poller_due(const struct poller *poller)
     return poller->is_polling || LIST_EMPTY(&poller->watches) ? INT64_MAX : poller->due;
 }
 
+static void want_access(struct poller *poller, const struct watch *watch)
+{
+    if (watch->sign_in->is_present) {
+        want(&poller->erasures, watch->sign_in->account);
+        want(&poller->carers, watch->sign_in->grant);
+    } else {
+        want(&poller->tokens, watch->token);
+        want(&poller->tokens, token_hash_complement(&watch->token));
+    }
+}
+
+static bool has_access(const struct poller *poller, const struct watch *watch)
+{
+    const struct sign_in *sign_in = watch->sign_in;
+    if (sign_in->is_present)
+        return !subject_was_erased(sign_in, find(&poller->erasures, &sign_in->account)->value) &&
+               find(&poller->carers, &sign_in->grant)->value == sign_in->grant_version;
+    struct digest complement = token_hash_complement(&watch->token);
+    return find(&poller->tokens, &watch->token)->value || find(&poller->tokens, &complement)->value;
+}
+
 void poller_advance(struct poller *poller)
 {
     int64_t now = monotonic_ms();
@@ -131,13 +159,13 @@ void poller_advance(struct poller *poller)
         return;
     buffer_truncate(&poller->accounts, 0);
     buffer_truncate(&poller->tokens, 0);
+    buffer_truncate(&poller->erasures, 0);
+    buffer_truncate(&poller->carers, 0);
     const struct watch *watch;
     LIST_FOREACH(watch, &poller->watches, link) {
         want(&poller->accounts, watch->account);
-        if (watch->token_due > now)
-            continue;
-        want(&poller->tokens, watch->token);
-        want(&poller->tokens, token_hash_complement(&watch->token));
+        if (watch->token_due <= now)
+            want_access(poller, watch);
     }
     poller->polls++;
     poller->started_at = now;
@@ -147,9 +175,7 @@ void poller_advance(struct poller *poller)
 static void update(const struct poller *poller, struct watch *watch)
 {
     if (watch->token_due <= poller->started_at) {
-        struct digest complement = token_hash_complement(&watch->token);
-        watch->is_revoked |= !find(&poller->tokens, &watch->token)->value &&
-                             !find(&poller->tokens, &complement)->value;
+        watch->is_revoked |= !has_access(poller, watch);
         watch->token_due = poller->started_at + TOKEN_TRUSTED_MS;
     }
     watch->counter = find(&poller->accounts, &watch->account)->value;

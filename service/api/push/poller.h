@@ -4,17 +4,18 @@
  * One thread at a time has a poller and its watches. The asking is done by a worker, on a copy. */
 #pragma once
 
-#include "vault/crypto.h"
+#include "call/principal.h"
 
 #include <sys/queue.h>
 
 struct poller;
 struct lane;
 
-/* The owner sets the first two, and reads the next three. */
+/* The owner sets the first three, and reads the next three. */
 struct watch {
     struct digest account;
     struct digest token; /* Its hash. */
+    const struct sign_in *sign_in;
 
     int64_t counter; /* The account's. Its token was good a moment before this was read. */
     bool is_revoked;

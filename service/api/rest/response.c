@@ -1,6 +1,8 @@
 #include "api/rest/response.h"
 
+#include "access/token.h"
 #include "api/console/door.h"
+#include "api/mcp/mcp.h"
 #include "api/rest/event_stream.h"
 #include "base/encoding.h"
 #include "base/instant.h"
@@ -10,7 +12,6 @@
 #include "server/response.h"
 
 #include <inttypes.h>
-#include <strings.h>
 #include <sys/param.h>
 
 enum {
@@ -54,10 +55,18 @@ static void add_cors_headers(struct request *request)
 }
 
 /* RFC 6750, 3.1: a request that had no token is told of no error. */
-static const char *challenge_for(const char *authorization)
+static void add_challenge(struct request *request)
 {
-    bool has_token = authorization && !strncasecmp(authorization, "Bearer ", strlen("Bearer "));
-    return has_token ? "Bearer error=\"invalid_token\"" : "Bearer";
+    const struct exchange *exchange = &request->exchange;
+    bool has_token = token_from_header(exchange->headers[HEADER_AUTHORIZATION]).data;
+    auto_buffer challenge = {0};
+    buffer_text(&challenge, has_token ? "Bearer error=\"invalid_token\"" : "Bearer");
+    if (exchange->service->issuer && request->route && request->route->topic == TOPIC_MCP) {
+        auto_free char *base = exchange_base_url(exchange);
+        buffer_format(&challenge, "%s resource_metadata=\"%s" MCP_METADATA_PATH "\"",
+                      has_token ? "," : "", base);
+    }
+    response_header(&request->http, "WWW-Authenticate", challenge.data);
 }
 
 static void add_headers(struct request *request)
@@ -82,8 +91,7 @@ static void add_headers(struct request *request)
     if (reply->allow)
         response_header(&request->http, "Allow", reply->allow);
     if (reply->status == problem_unauthorized.status)
-        response_header(&request->http, "WWW-Authenticate",
-                        challenge_for(request->exchange.headers[HEADER_AUTHORIZATION]));
+        add_challenge(request);
     if (reply->status == problem_unsupported_encoding.status)
         response_header(&request->http, "Accept-Encoding", "identity");
     if (reply->version) {

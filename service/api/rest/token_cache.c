@@ -1,5 +1,6 @@
 #include "api/rest/token_cache.h"
 
+#include "access/subject.h"
 #include "access/token.h"
 #include "base/instant.h"
 #include "server/http.h"
@@ -32,6 +33,11 @@ struct cached_token {
     struct allowances *allowances; /* NULL while it has no limit. */
     struct token_check *waiting;
 
+    /* Of one who has signed in, who has an entry for each account that they act on. */
+    struct buffer jwt;
+    char *actor;
+    struct digest accounts[2]; /* Their own and that one, once they are known. */
+
     /* While `looking` is set, a worker may be filling in `found`. */
     bool looking;
     struct job job;
@@ -44,6 +50,8 @@ static void forget(struct cached_token *token)
     LIST_REMOVE(token, link);
     allowances_release(token->allowances);
     buffer_free(&token->known.principal);
+    buffer_free(&token->jwt);
+    free(token->actor);
     free(token);
 }
 
@@ -54,6 +62,11 @@ void token_cache_revoke(struct token_cache *cache, const struct digest *hash)
     struct cached_token **node = tfind(hash, &cache->by_hash, digest_compare);
     if (node)
         (*node)->revocations++;
+    for (struct cached_token *token = LIST_FIRST(&cache->tokens); cache->service->issuer && token;
+         token = LIST_NEXT(token, link))
+        token->revocations +=
+            token->jwt.size && (token->looking || !digest_compare(hash, &token->accounts[0]) ||
+                                !digest_compare(hash, &token->accounts[1]));
     pthread_mutex_unlock(&cache->lock);
 }
 
@@ -101,7 +114,7 @@ static void take_found(struct cached_token *token)
 {
     const struct lookup_result *found = &token->found;
     token->looking = false;
-    if (found->problem != &problem_unavailable) {
+    if (!found->problem || found->problem->status != problem_unavailable.status) {
         buffer_free(&token->known.principal);
         token->known = *found;
     }
@@ -137,15 +150,26 @@ static void look_up(struct job *job, struct db *db)
         [TOKEN_SEALED] = &problem_unseal_failed,
         [TOKEN_UNKNOWN] = &problem_unavailable,
     };
-    struct vault *vault = token->cache->service->vault;
+    struct token_cache *cache = token->cache;
+    const struct service *service = cache->service;
     struct principal principal;
     db_accept_rollback(db); /* Or no alert could be raised about it. */
-    token->found.problem = problems[token_find(db, vault, &token->hash, &principal)];
+    token->found.problem = token->jwt.size
+                               ? subject_find(db, service, buffer_bytes(&token->jwt), token->actor,
+                                              token->found.started_at * 1000, &principal)
+                               : problems[token_find(db, service->vault, &token->hash, &principal)];
+    if (token->found.problem == &jwt_pending && !service->draining) {
+        lane_defer(service->lanes[LANE_CONTROL], job, JWT_PAUSE_MS);
+        return;
+    }
     token->found.recovered_us = db_state(db)->recovered_us;
     if (!token->found.problem)
         buffer_add(&token->found.principal, principal_bytes(&principal));
-    struct token_cache *cache = token->cache;
     pthread_mutex_lock(&cache->lock);
+    if (!token->found.problem && token->jwt.size) {
+        token->accounts[0] = principal.sign_in.account;
+        token->accounts[1] = vault_hash_account(service->vault, principal.tenant, principal.actor);
+    }
     take_found(token);
     pthread_mutex_unlock(&cache->lock);
 }
@@ -180,7 +204,11 @@ bool token_cache_check(struct token_cache *cache, struct token_check *check)
         check->problem = &problem_unauthorized;
         return true;
     }
-    const struct digest hash = token_hash(secret);
+    bool is_jwt = cache->service->issuer && jwt_is_one(secret);
+    const char *actor = is_jwt ? check->exchange->headers[HEADER_ACTOR] : NULL;
+    struct digest hash = token_hash(secret);
+    if (actor)
+        hash = crypto_hmac(hash.bytes, bytes_from(actor));
     pthread_mutex_lock(&cache->lock);
     int64_t now = monotonic_ms();
     if (now >= cache->tidy_at) {
@@ -188,6 +216,10 @@ bool token_cache_check(struct token_cache *cache, struct token_check *check)
         forget_unused_since(cache, now - IDLE_MS);
     }
     struct cached_token *token = find(cache, &hash);
+    if (is_jwt && !token->jwt.size) {
+        buffer_add(&token->jwt, secret);
+        token->actor = actor ? memory_text(actor, strlen(actor)) : NULL;
+    }
     int64_t age = now - token->known.started_at;
     check->revocations = token->revocations;
     bool trusted = was_valid(token) && age < TRUSTED_MS;

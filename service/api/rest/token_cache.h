@@ -33,8 +33,8 @@ bool token_cache_check(struct token_cache *cache, struct token_check *check);
 /* The refusal for a token whose time has run out, or NULL. */
 const struct problem *token_expiry_problem(const struct principal *principal);
 
-/* Stops trusting a token. Call it after the revocation's commit, or a lookup could cache the token
- * again, and before its answer. */
+/* Stops trusting a token, or those who have signed in to an account. Call it after the revocation's
+ * commit, or a lookup could cache the token again, and before its answer. */
 void token_cache_revoke(struct token_cache *cache, const struct digest *hash);
 
 /* Once the workers have stopped. */

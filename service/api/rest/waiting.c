@@ -71,7 +71,7 @@ static bool take_place(struct waiting *waiting, struct request *request)
     count_places(waiting, places, 1);
     waiter->places = places;
     waiter->due = request->http.started_us / 1000 + waiter->wait.period_ms + 1;
-    waiter->watch = (struct watch){exchange->audit.account, token};
+    waiter->watch = (struct watch){exchange->audit.account, token, &exchange->principal.sign_in};
     poller_add(waiting->poller, &waiter->watch);
     LIST_INSERT_HEAD(&waiting->waiters, waiter, link);
     return true;

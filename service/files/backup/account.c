@@ -1,6 +1,7 @@
 #include "files/backup/account.h"
 
 #include "access/calls.h"
+#include "access/carers.h"
 #include "call/stream.h"
 #include "claims/erasure.h"
 #include "claims/unlabelled.h"
@@ -74,6 +75,7 @@ static void account_erase(struct submission *submission)
     json_object_set_new(counts, "answers", json_integer(answers));
     json_object_set_new(counts, "claims", json_integer(claims));
     json_object_set_new(counts, "tokens", json_integer(revoke_tokens(call, ledger->db)));
+    json_object_set_new(counts, "grants", json_integer((json_int_t)carers_erase(call, ledger->db)));
     outcome_succeed(&call->outcome, 200, json_pack("{sb so}", "erased", true, "counts", counts));
     audit_event(&call->exchange->audit, call->dry_run ? NULL : "erasure");
 }

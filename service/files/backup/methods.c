@@ -19,7 +19,7 @@ static const struct form erase_form = {
 
 static const struct form erased_counts = {
     {FIELDS(KINDS(COUNT_OF_KIND){"answers", COUNT_FIELD, .about = "That were kept under a key."},
-            {"claims", COUNT_FIELD}, {"tokens", COUNT_FIELD})}};
+            {"claims", COUNT_FIELD}, {"tokens", COUNT_FIELD}, {"grants", COUNT_FIELD})}};
 
 static const struct form erased = {
     {FIELDS(
@@ -46,7 +46,7 @@ const struct method backup_methods[] = {
     {"account.erase", SCOPE_ACCOUNT, &erase_form, .lane = LANE_BULK, .write = &erase_stages,
      .answers = ANSWERS({200, "Erased.", &erased}),
      .route = {"DELETE /account", BODY_NONE, "eraseAccount", TOPIC_MOVING_DATA,
-               "Erase the account's records, history, claims, kept answers and bound tokens"}},
+               "Erase the account's records, history, claims, kept answers, bound tokens and grants"}},
 
     {0},
 };

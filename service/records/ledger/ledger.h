@@ -38,6 +38,7 @@ struct ledger {
      */
     int64_t counter;
     int64_t stored_counter;
+    int64_t listed_counter; /* As the list of accounts last heard of it. */
     int64_t erased;
     int64_t erased_at; /* The time of that erasure, or 0. */
 

@@ -36,7 +36,7 @@ void locks_finish(struct ledgers ledgers, const struct rows *locked)
     for (size_t row = 0; row < rows_count(locked); row++) {
         struct ledger *ledger = &ledgers.items[rows_integer(locked, row, ACCOUNT_ROW_PLACE)];
         ledger->discarded = false;
-        ledger->counter = ledger->stored_counter =
+        ledger->counter = ledger->stored_counter = ledger->listed_counter =
             rows_integer(locked, row, ACCOUNT_ROW_LAST_CHANGE);
         ledger->floor = db_state(ledger->db)->recovered_us;
         ledger->erased = rows_integer(locked, row, ACCOUNT_ROW_ERASED);

@@ -10,7 +10,7 @@
 
 enum {
     DEFAULT_LIMIT = 100,
-    SIFTED_ROWS = BATCH_LIMIT, /* How many a page reads in search of one source's records. */
+    SIFTED_ROWS = BATCH_LIMIT, /* How many a page reads in search of what is sealed. */
 };
 
 static void refuse_cursor(struct call *call, const char *name)
@@ -70,6 +70,26 @@ static const json_t *sifted_source(const struct call *call)
     return json_has(call->args, "source") ? json_object_get(call->args, "source") : NULL;
 }
 
+static bool asks_for_content(const struct call *call)
+{
+    for (const struct field *field = call->method->kind->sifted; field && field->name; field++)
+        if (json_has(call->args, field->name))
+            return true;
+    return false;
+}
+
+static bool passes_sieve(const struct call *call, const json_t *shown)
+{
+    const struct kind *kind = call->method->kind;
+    const json_t *source = sifted_source(call);
+    for (const struct field *field = kind->sifted; field && field->name; field++)
+        if (json_has(call->args, field->name) &&
+            !json_equal(json_object_get(call->args, field->name),
+                        json_object_get(shown, field->name)))
+            return false;
+    return !source || json_equal(source, json_object_get(shown, kind->source_field));
+}
+
 void reads_list(struct call *call, struct ledger *ledger)
 {
     size_t limit = (size_t)json_get_integer(call->args, "limit", DEFAULT_LIMIT);
@@ -80,8 +100,7 @@ void reads_list(struct call *call, struct ledger *ledger)
         return;
     }
     const struct kind *kind = call->method->kind;
-    const json_t *source = sifted_source(call);
-    size_t most = source ? SIFTED_ROWS : limit;
+    size_t most = sifted_source(call) || asks_for_content(call) ? SIFTED_ROWS : limit;
     auto_rows rows =
         browse_list(ledger, &(struct listing){kind, call->args, cursor.size ? &after : NULL, 0,
                                               (int64_t)most + 1});
@@ -92,7 +111,7 @@ void reads_list(struct call *call, struct ledger *ledger)
     for (; row < rows_count(rows) && row < most && json_array_size(records) < limit; row++) {
         struct record *record = ledger_read_row(ledger, rows, row);
         json_auto_t *shown = record ? record_present(record) : NULL;
-        if (shown && (!source || json_equal(source, json_object_get(shown, kind->source_field))))
+        if (shown && passes_sieve(call, shown))
             json_array_append(records, shown);
         else if (record)
             ledger_drop(ledger, record);

@@ -1,5 +1,6 @@
 #include "records/write/pipeline.h"
 
+#include "access/accounts.h"
 #include "base/metrics.h"
 #include "records/ledger/erased.h"
 #include "records/ledger/locks.h"
@@ -184,6 +185,22 @@ static void decide_and_write(struct group *group)
     }
 }
 
+static void list_accounts(struct group *group)
+{
+    auto_columns changes = {0};
+    foreach_open(group, submission) {
+        struct ledger *ledger = submission->ledger;
+        if (ledger->discarded || ledger->counter == ledger->listed_counter)
+            continue;
+        ledger->listed_counter = ledger->counter;
+        if (ledger->erased == ledger->counter)
+            accounts_send_erasure(group->db, &ledger->account);
+        else
+            accounts_note_change(&changes, submission->call);
+    }
+    accounts_send_changes(group->db, &changes);
+}
+
 static void answer(struct group *group)
 {
     if (group->has_probes)
@@ -305,6 +322,7 @@ void pipeline_run(struct db *db, struct submission **submissions, size_t count,
     prepare(&group, false);
     lock_and_fetch(&group, lock_wait_ms);
     decide_and_write(&group);
+    list_accounts(&group);
     conclude(&group, answer_and_commit(&group));
 }
 

@@ -5,13 +5,33 @@ import { fill, h } from "../ui/dom.js";
 import { field, form, input } from "../ui/forms.js";
 import { heading } from "../ui/parts.js";
 
-/** @param {string} present @param {string} tone */
-function actorForm(present, tone) {
-  const actor = input("actor", { value: present, required: true });
+const OFFERED = 1000;
+
+/** The tenant's accounts, as far as the token may list them. Any other can still be typed.
+ * @param {Context} context */
+function accountList({ api, self }) {
+  const list = h("datalist", { id: "accounts" });
+  /** @param {{accounts: {actorId: string}[]}} page */
+  const offer = ({ accounts }) =>
+    fill(
+      list,
+      accounts
+        .map(({ actorId }) => actorId)
+        .sort()
+        .map((value) => h("option", { value })),
+    );
+  if (self.scopes.includes("read")) api.get("/accounts", { limit: OFFERED }).then(offer, () => {});
+  return list;
+}
+
+/** @param {Context} context @param {string} tone */
+function actorForm(context, tone) {
+  const present = context.actor ?? "";
+  const actor = input("actor", { value: present, required: true, list: "accounts" });
   const work = () => go(addressOf(currentAddress().view, { actor: actor.value.trim() }));
   const hint = h("small", { class: "errors", role: "status" });
   const element = form({
-    fields: [field("Actor", actor), hint],
+    fields: [field("Actor", actor), accountList(context), hint],
     submit: "Open",
     work,
     tone,
@@ -28,26 +48,22 @@ function actorForm(present, tone) {
   return element;
 }
 
-/** @param {string} title */
-export const chooseActorView = (title) => [
+/** @param {Context} context @param {string} title */
+export const chooseActorView = (context, title) => [
   heading(title),
   h(
     "section",
     { class: "card stack narrow" },
     h("h2", {}, "Whose account?"),
-    h(
-      "p",
-      { class: "muted" },
-      "Enter the actor as your app sends it. Semel keeps no list of them that could be read.",
-    ),
-    actorForm("", "primary"),
+    h("p", { class: "muted" }, "Pick an actor, or enter one as your app sends it."),
+    actorForm(context, "primary"),
   ),
 ];
 
 /** @param {Context} context @param {string} title @param {string} about */
-export const accountHeading = ({ actor, self }, title, about) =>
+export const accountHeading = (context, title, about) =>
   heading(
-    [title, h("span", { class: "muted" }, " · ", h("bdi", {}, actor))],
+    [title, h("span", { class: "muted" }, " · ", h("bdi", {}, context.actor))],
     about,
-    !self.actorId && actorForm(actor, ""),
+    !context.self.actorId && actorForm(context, ""),
   );

@@ -27,6 +27,7 @@ const ERASED = {
   measurements: "measurement",
   claims: "claim",
   tokens: "token",
+  grants: "grant",
 };
 
 const EXPORTS = [

@@ -56,5 +56,7 @@ export function renderView(view, context) {
         `It needs the scope ${view.scopes.join(" or ")}, and has ${context.self.scopes.join(", ")}.`,
       ),
     ];
-  return view.needsActor && !context.actor ? chooseActorView(view.title) : view.render(context);
+  return view.needsActor && !context.actor
+    ? chooseActorView(context, view.title)
+    : view.render(context);
 }
