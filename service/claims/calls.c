@@ -64,6 +64,7 @@ void claims_finish(struct claim_call *claim)
     claims_answer(claim);
     audit_event(audit, event);
     audit->has_entry = true;
+    audit->entry_trace = claim->trace;
     memcpy(audit->entry_id, view_entry_id(&claim->key).text, sizeof audit->entry_id);
     metrics_record(METRIC_CLAIMS, claim_op_names[claim->request.op], event, 1);
     if (claim->call->round && !is_plain(&claim->decision))
@@ -103,7 +104,7 @@ static bool take_payload(struct claim_call *claim)
     struct claim_request *request = &claim->request;
     const char *name = request->op == OP_PUT || request->op == OP_RESOLVE ? "result" : "checkpoint";
     const json_t *value = json_object_get(call->args, name);
-    /* An omitted result is stored as null, which a replica of format 1 can replay. */
+    /* An omitted result is stored as null. */
     if (value || request->omits_result)
         json_write(&claim->payload, value);
     request->payload = buffer_bytes(&claim->payload);

@@ -110,7 +110,7 @@ void proxy_finish_head(struct http_request *http)
     rewrite_lines(request);
     request->is_mcp = mcp_relay_has_path(request);
     if (request->is_mcp)
-        request->may_have_key = !strcmp(message->verb, "POST");
+        request->may_have_key = !strcmp(message->verb, "POST") || !strcmp(message->verb, "DELETE");
     else if (!message_is_safe(message))
         key_read_head(request);
     if (request->may_have_key && message->length > KEYED_BODY_LIMIT)
