@@ -13,8 +13,9 @@ before(async () => {
 });
 after(() => replica.stop());
 
-async function lineOf(secret, headers) {
-  const answer = await client(replica, secret)(...get("k"), headers);
+async function lineOf(secret, headers, more) {
+  const [verb, path, body] = get("k");
+  const answer = await client(replica, secret)(verb, path, { ...body, ...more }, headers);
   const pattern = new RegExp(`^.*"${answer.headers["x-request-id"]}".*}$`, "m");
   return JSON.parse(await until(() => pattern.exec(replica.readLog())?.[0], "the log line"));
 }
@@ -25,6 +26,12 @@ test("a line has the id of its token, and never the secret", async () => {
   assert.deepEqual([line.token_id, line.trace_id], [id, undefined]);
   assert.equal((await lineOf("semel_unknown")).token_id, undefined);
   assert.ok(!replica.readLog().includes(token));
+});
+
+test("a call's own traceparent counts before the header, as it does in the history", async () => {
+  const own = { traceparent: `00-${TRACE}-${PARENT}-01` };
+  for (const headers of [{}, { traceparent: `00-${"1".repeat(32)}-${PARENT}-01` }])
+    assert.equal((await lineOf(token, headers, own)).trace_id, TRACE);
 });
 
 test("a line has the trace id of a valid traceparent, and any other is ignored", async () => {
