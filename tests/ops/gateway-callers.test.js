@@ -39,6 +39,24 @@ for (const transport of ["stdio", "http"])
       assert.ok(!result.isError, textOf(result));
     });
 
+    if (transport === "http")
+      test("a call outlives a caller that ends its session", async () => {
+        const [args, leaver] = [keyed(unique("slow")), await stage.connect()];
+        leaver.pay(args).catch(() => {});
+        await stage.hasPaid(args.to);
+        await leaver.transport.terminateSession();
+        await leaver.close();
+        stage.finish(args.to);
+        const result = await agent.pay(args);
+        assert.ok(!result.isError, textOf(result));
+        assert.deepEqual([stage.paid(args.to), stage.lines("aborted", args.to)], [1, []]);
+
+        const idle = await stage.connect();
+        const headers = { "mcp-session-id": idle.transport.sessionId };
+        const url = `${stage.replica.proxy.url}/mcp`;
+        assert.equal((await fetch(url, { method: "DELETE", headers })).status, 200);
+      });
+
     test("after an erasure the result is gone, and the same call needs confirmation", async () => {
       const args = keyed(unique("to"));
       const first = await agent.pay(args);
