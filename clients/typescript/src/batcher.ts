@@ -1,8 +1,7 @@
 // Sends the calls of one turn of the event loop as one request. No request waits for another.
-import { setImmediate as setImmediateLater } from "node:timers/promises";
+import { type Http, nextTurn } from "#platform";
 import { type Answer, codeOf, isTransient, succeeded } from "./answer.js";
-import type { Http } from "./http.js";
-import { now } from "./time.js";
+import { now, timerMs } from "./time.js";
 
 const MOST_CALLS = 1000;
 /** In characters, each of three bytes at most: within the 1 MiB that proxies commonly allow. */
@@ -30,13 +29,13 @@ export class Batcher {
   }
 
   alone(body: string, timeoutMs: number): Promise<Answer> {
-    return this.#http.send("/idempotency", body, timeoutMs);
+    return this.#http.send("/idempotency", body, timerMs(timeoutMs));
   }
 
   send(body: string, timeoutMs: number): Promise<Answer> {
     if (body.length > LARGE_CALL) return this.alone(body, timeoutMs);
     return new Promise((resolve) => {
-      if (!this.#waiting.size) setImmediate(this.#flush);
+      if (!this.#waiting.size) nextTurn(this.#flush);
       const calls = this.#waiting.get(timeoutMs);
       if (calls) calls.push({ body, resolve });
       else this.#waiting.set(timeoutMs, [{ body, resolve }]);
@@ -57,7 +56,7 @@ export class Batcher {
     const deadline = now() + timeoutMs;
     const body = `{"calls":[${calls.map((call) => call.body).join(",")}]}`;
     this.#batches++;
-    const whole = await this.#http.send("/idempotency/batch", body, timeoutMs);
+    const whole = await this.#http.send("/idempotency/batch", body, timerMs(timeoutMs));
     const parts = this.#batches-- < BATCHES_WANTED && calls.length >= WORTH_PARTING;
     const results = succeeded(whole) ? (whole.data as { results?: Answer[] })?.results : undefined;
     for (const [index, call] of calls.entries()) {
@@ -71,7 +70,7 @@ export class Batcher {
 }
 
 /** The first turn is that in which the calls that follow from earlier answers are sent. */
-const pastFlush = () => setImmediateLater().then(() => setImmediateLater());
+const pastFlush = () => new Promise<void>((resolve) => nextTurn(() => nextTurn(resolve)));
 
 function* split(calls: Waiting[]): Generator<Waiting[]> {
   let batch: Waiting[] = [];

@@ -19,7 +19,6 @@ export class SemelError extends Error {
 
   constructor(code: string, message: string, facts: ErrorFacts = {}) {
     super(message, facts.cause === undefined ? undefined : { cause: facts.cause });
-    this.name = new.target.name;
     this.code = code;
     this.status = facts.status;
     this.requestId = facts.requestId;
@@ -63,11 +62,33 @@ export class ResultNotStored extends SemelError {
 
 /** For the work to throw when it is sure that it had no effect. It frees the key. */
 export class NothingHappened extends Error {
-  override name = "NothingHappened";
   readonly code = "nothing_happened";
 }
 
-const spent = new WeakSet<NothingHappened>();
+/** A minifier renames classes, and a program that both imports and requires this package has two of
+ * each. So each gets its name as text, and `instanceof` knows its twin. */
+function mark(classes: Record<string, abstract new (...args: never[]) => Error>): void {
+  for (const [name, own] of Object.entries(classes)) {
+    const brand = Symbol.for(`semel-client.${name}`);
+    Object.defineProperties(own.prototype, {
+      name: { value: name, writable: true, configurable: true },
+      [brand]: { value: true },
+    });
+    Object.defineProperty(own, Symbol.hasInstance, {
+      value(this: unknown, value: unknown): boolean {
+        if (this === own) return brand in Object(value);
+        return Function.prototype[Symbol.hasInstance].call(this, value);
+      },
+    });
+  }
+}
+
+mark({ SemelError, InProgress, OutcomeUnknown, KeyReuse, Erased, NotResolvable, ValidationFailed });
+mark({ Unauthorized, Forbidden, RateLimited, Unavailable, ResultOmitted, ClaimLost });
+mark({ ResultNotStored, NothingHappened });
+
+const shared = globalThis as Record<symbol, WeakSet<NothingHappened> | undefined>;
+const spent = (shared[Symbol.for("semel-client.spent")] ??= new WeakSet());
 
 /** It speaks only for the job that threw it. One around that job may have done more. */
 export function saysNothingHappened(error: unknown): boolean {

@@ -1,4 +1,5 @@
 // Tells the client's `onEvent` hook how one job goes.
+import { warn } from "#platform";
 import { SemelError } from "./errors.js";
 import { now } from "./time.js";
 import type { EntryName, JobEvent } from "./types.js";
@@ -31,7 +32,7 @@ export class Events {
     const told = { event, ...this.#name, attempt: this.#attempt, elapsedMs, ...facts };
     const hook = this.#hook;
     new Promise((resolve) => resolve(hook(told))).catch((cause: unknown) =>
-      process.emitWarning(new Error("Semel's onEvent hook threw.", { cause })),
+      warn(new Error("Semel's onEvent hook threw.", { cause })),
     );
   }
 }

@@ -1,5 +1,5 @@
 // One call of `once`: get the key or its result, run the work, and tell Semel how that ended.
-import { randomUUID } from "node:crypto";
+import { randomToken } from "#platform";
 import { type Answer, codeOf, errorOf, succeeded } from "./answer.js";
 import { body, member, naming, OMITTED } from "./bodies.js";
 import { type Attempt, HeldClaim, lapsedClaim } from "./claim.js";
@@ -77,7 +77,7 @@ export class Job {
     this.#waitUntil = now() + (options.waitMs == null ? waitMs : duration("waitMs", waitMs, 0));
     this.#naming = naming(options) + member("traceparent", options.traceparent || undefined);
     this.#events = settings.onEvent && new Events(settings.onEvent, options);
-    this.#holding = `${this.#naming},"claimToken":"${randomUUID()}"`;
+    this.#holding = `${this.#naming},"claimToken":"${randomToken()}"`;
     this.#claimCall = body(
       "claim",
       this.#holding +

@@ -1,4 +1,5 @@
 // Keeps a granted claim alive, tells its work when that has failed, and gives the claim up.
+import { clearTimeout, setTimeout } from "#platform";
 import { type Answer, codeOf, dataOf, errorOf, succeeded } from "./answer.js";
 import { body, member } from "./bodies.js";
 import { errorFor } from "./errors.js";

@@ -1,4 +1,4 @@
-import { hostname } from "node:os";
+import { ownName, variable } from "#platform";
 import { invalid } from "./errors.js";
 import type { JobDefaults, SemelOptions } from "./types.js";
 
@@ -70,9 +70,9 @@ export function settingsOf(options: SemelOptions): Settings {
   if (options.onEvent != null && typeof options.onEvent !== "function")
     throw invalid("onEvent must be a function.");
   return {
-    url: urlOf(options.url ?? process.env["SEMEL_URL"]),
-    token: tokenOf(options.token ?? process.env["SEMEL_TOKEN"]),
-    holder: options.holder ?? `${hostname()}:${process.pid}`,
+    url: urlOf(options.url ?? variable("SEMEL_URL")),
+    token: tokenOf(options.token ?? variable("SEMEL_TOKEN")),
+    holder: options.holder ?? ownName(),
     timeoutMs: duration("timeoutMs", options.timeoutMs ?? 30_000),
     storeTimeoutMs: duration("storeTimeoutMs", options.storeTimeoutMs ?? 300_000),
     requestTimeoutMs: duration("requestTimeoutMs", options.requestTimeoutMs ?? 10_000),

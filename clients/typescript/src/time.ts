@@ -1,6 +1,4 @@
-import os from "node:os";
-import { performance } from "node:perf_hooks";
-import { setTimeout as delay } from "node:timers/promises";
+import { clearTimeout, performance, setTimeout, uptimeMs } from "#platform";
 
 const FIRST_BACKOFF_MS = 25;
 const LONGEST_BACKOFF_MS = 1000;
@@ -8,7 +6,7 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 const JUMP_MS = 1000;
 
-const bootOffsetMs = (): number => os.uptime() * 1000 - performance.now();
+const bootOffsetMs = (): number => uptimeMs() - performance.now();
 const firstBootOffsetMs = bootOffsetMs();
 let dayOffsetMs = Date.now() - performance.now();
 let suspendedMs = 0;
@@ -33,4 +31,13 @@ export const backoffMs = (failures: number): number =>
 
 /** Ends early, and without an error, if the signal aborts. */
 export const sleep = (ms: number, signal?: AbortSignal): Promise<void> =>
-  delay(timerMs(ms), undefined, { signal }).catch(() => {});
+  new Promise((resolve) => {
+    const end = () => {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", end);
+      resolve();
+    };
+    const timer = setTimeout(end, timerMs(ms));
+    signal?.addEventListener("abort", end);
+    if (signal?.aborted) end();
+  });

@@ -1,9 +1,9 @@
 // Sends a call again until it has an answer or its time is up. Every call here is safe to repeat.
+import { Http } from "#platform";
 import { type Answer, isTransient } from "./answer.js";
 import { Batcher } from "./batcher.js";
-import { Http } from "./http.js";
 import type { Settings } from "./settings.js";
-import { backoffMs, now, sleep } from "./time.js";
+import { backoffMs, now, sleep, timerMs } from "./time.js";
 
 /** Each takes a connection. Further callers poll, in batches. */
 const MOST_WAITING = 64;
@@ -41,7 +41,7 @@ export class Transport {
   }
 
   get(path: string, retry: Retry): Promise<Answer> {
-    return this.#insist((timeoutMs) => this.#http.send(path, "", timeoutMs), retry);
+    return this.#insist((timeoutMs) => this.#http.send(path, "", timerMs(timeoutMs)), retry);
   }
 
   /** A claim that is answered when its key is free, at `until`, or sooner. */

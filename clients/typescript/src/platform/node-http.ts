@@ -2,8 +2,8 @@
 import http from "node:http";
 import https from "node:https";
 import { urlToHttpOptions } from "node:url";
-import { type Answer, failure, readAnswer } from "./answer.js";
-import { timerMs } from "./time.js";
+import { type Answer, failure, readAnswer } from "../answer.js";
+import { clearTimeout, setTimeout } from "./node-timers.js";
 
 /** Below the five seconds after which many proxies close an idle connection. */
 const IDLE_MS = 4000;
@@ -45,7 +45,7 @@ export class Http {
         resolve(answer);
       };
       const fail = (error: Error) => finish(lost(error));
-      const timer = setTimeout(() => request.destroy(new Error("timeout")), timerMs(timeoutMs));
+      const timer = setTimeout(() => request.destroy(new Error("timeout")), timeoutMs);
       request.on("error", fail).on("response", (response) => {
         const chunks: Buffer[] = [];
         response.on("error", fail).on("data", (chunk: Buffer) => chunks.push(chunk));
