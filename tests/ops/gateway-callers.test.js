@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { after, describe, test } from "node:test";
 import { assertToolError, Stage, textOf } from "../support/gateway.js";
-import { client, unique } from "../support/semel.js";
+import { client, root, unique } from "../support/semel.js";
 
 const keyed = (to, more) => ({ to, idempotencyKey: unique("key-"), ...more });
 
@@ -38,6 +38,18 @@ for (const transport of ["stdio", "http"])
       const result = await agent.pay(keyed(args.to));
       assert.ok(!result.isError, textOf(result));
     });
+
+    if (transport === "stdio")
+      test("another server's result is not passed off as this one's", async () => {
+        const args = keyed(unique("to"));
+        await agent.pay(args);
+        const server = `${root}/tests/support/payments-server.js`;
+        const command = [process.execPath, server, stage.version, "stdio", `${stage.folder}/`];
+        const other = await stage.connect({ command });
+        assertToolError(await other.pay(args), "server_changed");
+        assertToolError(await other.pay(keyed(args.to)), "needs_confirmation");
+        assert.equal(stage.paid(args.to), 1);
+      });
 
     if (transport === "http")
       test("a call outlives a caller that ends its session", async () => {

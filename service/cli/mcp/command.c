@@ -1,5 +1,6 @@
 #include "cli/mcp/command.h"
 
+#include "base/encoding.h"
 #include "base/form.h"
 #include "base/instant.h"
 #include "base/text.h"
@@ -7,9 +8,11 @@
 #include "cli/mcp/pipes.h"
 #include "cli/table.h"
 #include "proxy/plan.h"
+#include "vault/crypto.h"
 
 enum {
-    MCP_FLAGS = 1
+    MCP_FLAGS = 1,
+    SERVER_NAME_BYTES = 6,
 };
 
 struct options {
@@ -53,6 +56,18 @@ static char *check(const struct options *options, char **command)
     return command[0] ? NULL : memory_format("give the server's command after --");
 }
 
+/* A hash, since a command may hold a secret. */
+static const char *name_server(char **command)
+{
+    static char name[2 * SERVER_NAME_BYTES + 1];
+    auto_buffer words = {0};
+    for (; *command; command++)
+        buffer_framed(&words, bytes_from(*command));
+    const struct digest hash = crypto_sha256(buffer_bytes(&words));
+    hex_write(name, (struct bytes){(const char *)&hash, SERVER_NAME_BYTES});
+    return name;
+}
+
 int command_mcp(int count, char **arguments)
 {
     /* Static, since the threads that read may outlive this function. */
@@ -67,6 +82,7 @@ int command_mcp(int count, char **arguments)
         fprintf(stderr, "semel mcp: %s (see semel mcp --help)\n", error);
         return EXIT_USAGE;
     }
+    options.gateway.server = name_server(command);
     int status = pipes_run(&options.gateway, &options.asking, command);
     asking_free(&options.asking);
     return status;

@@ -28,13 +28,14 @@ struct mcp_door {
     bool (*is_stopping)(struct mcp_call *call);
 };
 
-/* Zero-initialised but for the members up to `catalog`. */
+/* Zero-initialised but for the members up to `server`. */
 struct mcp_gateway {
     const struct mcp_door *door;
     int64_t window_ms;
     int64_t max_call_ms;
     const char *ignore; /* JSON Pointers with commas, or NULL. */
     struct catalog catalog;
+    const char *server;          /* Tells apart servers that share their callers, or NULL. */
     LIST_HEAD(, mcp_call) calls; /* Under the catalog's lock. */
     size_t call_count;
 };

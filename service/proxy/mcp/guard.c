@@ -149,7 +149,7 @@ static void refuse_reuse(struct guarded *guarded)
     auto_buffer text = {0};
     if (guarded_error_code(answer)) {
         guarded_refuse_for_semel(guarded->call, answer);
-    } else if (json_text_is(json_object_get(first, "holder"), guarded->call->caller)) {
+    } else if (guarded_has_made(guarded, first)) {
         buffer_text(
             &text,
             "This call was not made. A first call was made under this idempotencyKey, with other arguments. ");
@@ -164,10 +164,45 @@ static void refuse_reuse(struct guarded *guarded)
     }
 }
 
+static json_t *holder_name(const struct mcp_call *call)
+{
+    const char *server = call->gateway->server;
+    return server ? json_sprintf("%s %s", call->caller, server) : json_string(call->caller);
+}
+
+/* Another server may have a tool of the same name, or it may be this one under a new command. So
+ * the call is neither replayed nor made. False after answering it. */
+static bool require_same_server(struct guarded *guarded)
+{
+    if (!guarded->call->gateway->server)
+        return true;
+    json_auto_t *answer = guarded_ask(guarded, "inspect", guarded->tool, guarded->key, NULL);
+    json_auto_t *own = holder_name(guarded->call);
+    const json_t *entry = json_object_get(answer, "data");
+    if (guarded_error_code(answer)) {
+        guarded_refuse_for_semel(guarded->call, answer);
+        return false;
+    }
+    if (!guarded_has_made(guarded, entry) || json_equal(own, json_object_get(entry, "holder")))
+        return true;
+    auto_buffer text = {0};
+    buffer_text(
+        &text,
+        "This call was not made. The same call was made under this idempotencyKey at a server that was started by another command. ");
+    mcp_result_describe(&text, entry);
+    buffer_text(
+        &text,
+        "\nIf that was this call, do nothing more. Otherwise send confirmRepeat: true with a new idempotencyKey.");
+    guarded_refuse(guarded->call, "server_changed", text.data);
+    return false;
+}
+
 static void answer_without_grant(struct guarded *guarded, const json_t *answer)
 {
     struct mcp_call *call = guarded->call;
     if (!guarded_error_code(answer)) {
+        if (!require_same_server(guarded))
+            return;
         call->event = "replayed";
         mcp_result_write_replay(&call->answer, &call->asker, json_object_get(answer, "data"));
         call->gateway->door->answer(call);
@@ -194,8 +229,9 @@ static bool claim(struct guarded *guarded)
 {
     struct mcp_call *call = guarded->call;
     const struct mcp_gateway *gateway = call->gateway;
-    json_auto_t *terms = json_pack("{ss ss si si}", "requestFingerprint", guarded->fingerprint.data,
-                                   "holder", call->caller, "leaseMs", LEASE_MS, "waitMs", WAIT_MS);
+    json_auto_t *terms =
+        json_pack("{ss so si si}", "requestFingerprint", guarded->fingerprint.data, "holder",
+                  holder_name(call), "leaseMs", LEASE_MS, "waitMs", WAIT_MS);
     if (gateway->window_ms > DAY_MS)
         json_object_set_new(terms, "ttlMs", json_integer(gateway->window_ms));
     json_auto_t *answer = NULL;

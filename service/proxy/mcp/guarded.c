@@ -87,3 +87,8 @@ void guarded_pass_answer(struct mcp_call *call)
                            response.result.data ? response.result : response.error);
     call->gateway->door->answer(call);
 }
+
+bool guarded_has_made(const struct guarded *guarded, const json_t *entry)
+{
+    return bytes_starts_with(json_get_bytes(entry, "holder"), guarded->call->caller);
+}

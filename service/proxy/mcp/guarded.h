@@ -21,6 +21,9 @@ json_t *guarded_ask(const struct guarded *guarded, const char *op, const char *m
 const char *guarded_error_code(const json_t *answer);
 bool guarded_is_refused_with(const json_t *answer, const char *code);
 
+/* Whether an inspected entry's holder is this caller, at whichever server. */
+bool guarded_has_made(const struct guarded *guarded, const json_t *entry);
+
 /* Answers with a tool error. */
 void guarded_refuse(struct mcp_call *call, const char *code, const char *text);
 

@@ -50,8 +50,7 @@ static bool find_earlier(struct guarded *guarded, const char *key, int64_t windo
     json_t *earlier = json_object_get(answer, "data");
     if (guarded_error_code(answer))
         return false;
-    if (!counts(earlier, window_start) ||
-        !json_text_is(json_object_get(earlier, "holder"), guarded->call->caller))
+    if (!counts(earlier, window_start) || !guarded_has_made(guarded, earlier))
         return true;
     json_auto_t *compared =
         guarded_ask(guarded, "get", guarded->tool, key,
