@@ -11,7 +11,8 @@
 enum {
     FIRST_PAUSE_MS = 5000,
     PAUSE_MS = 60000,
-    BUDGET_MS = 5000, /* Then others on the lane have their turn. */
+    IDLE_PAUSE_MS = 600000, /* After a sweep that found nothing. */
+    BUDGET_MS = 5000,       /* Then others on the lane have their turn. */
 };
 
 struct sweeper {
@@ -30,10 +31,16 @@ static void run(struct job *job, struct db *db)
 {
     struct sweeper *sweeper = (struct sweeper *)job;
     struct sweep sweep = {KEPT_FOR_MS, BUDGET_MS, is_stopping, sweeper};
-    bool goes_on = sweep_run(db, &sweep) && sweep.more && sweep.purged;
+    int64_t pause_ms = PAUSE_MS;
+    if (sweep_run(db, &sweep)) {
+        if (sweep.more && sweep.purged)
+            pause_ms = 0;
+        else if (!sweep.more && !sweep.purged)
+            pause_ms = IDLE_PAUSE_MS;
+    }
     pthread_mutex_lock(&sweeper->lock);
     if (!sweeper->is_stopping)
-        lane_defer(sweeper->lane, job, goes_on ? 0 : PAUSE_MS);
+        lane_defer(sweeper->lane, job, pause_ms);
     pthread_mutex_unlock(&sweeper->lock);
 }
 

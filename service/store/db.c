@@ -100,6 +100,11 @@ bool db_serves(const struct db *db)
     return !db->owns_pool;
 }
 
+bool db_is_connected(const struct db *db)
+{
+    return db->session && !session_was_dropped(db->session);
+}
+
 bool db_is_unchecked(struct db *db)
 {
     return ready(db) && !db->session->is_checked;

@@ -66,6 +66,9 @@ void db_read_state(struct db *db);
 /* Whether it is a replica's, and not a command's. */
 bool db_serves(const struct db *db);
 
+/* Whether it holds a connection that the server has not closed. It sends nothing. */
+bool db_is_connected(const struct db *db);
+
 /* Whether no transaction has yet looked for a rollback on its connection. */
 bool db_is_unchecked(struct db *db);
 

@@ -215,6 +215,17 @@ void pool_trim(struct pool *pool)
     pthread_mutex_unlock(&pool->lock);
 }
 
+bool pool_has_rested(struct pool *pool, int64_t since, size_t own)
+{
+    pthread_mutex_lock(&pool->lock);
+    size_t resting = 0;
+    for (const struct session *session = pool->idle; session; session = session->next)
+        resting += session->idle_since < since;
+    bool rested = pool->open + pool->opening == resting + own && !pool->abandoned_count;
+    pthread_mutex_unlock(&pool->lock);
+    return rested && !pool->standby_away && !pool_is_scarce(pool);
+}
+
 size_t pool_abandoned(struct pool *pool, struct backend **out)
 {
     pthread_mutex_lock(&pool->lock);

@@ -16,6 +16,10 @@ void pool_give(struct pool *pool, struct session *session);
 /* Closes the sessions that have been idle for long, which leaves room for other replicas. */
 void pool_trim(struct pool *pool);
 
+/* Whether no session has been in use since then, but for the caller's own, and none is abandoned or
+ * scarce, and no standby away. */
+bool pool_has_rested(struct pool *pool, int64_t since, size_t own);
+
 /* The backends that were left and may still be there. The caller frees the array. */
 size_t pool_abandoned(struct pool *pool, struct backend **out);
 void pool_note_gone(struct pool *pool, struct backend backend);

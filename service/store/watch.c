@@ -1,5 +1,6 @@
 #include "store/watch.h"
 
+#include "base/instant.h"
 #include "store/pool.h"
 
 #include <sys/param.h>
@@ -32,7 +33,8 @@ static void end_stalled(struct db *db, const struct rows *seen)
     db_sync(db);
 }
 
-static void watch(struct db *db)
+/* True if it saw no backend at work but its own. */
+static bool watch(struct db *db)
 {
     struct pool *pool = db_pool(db);
     int64_t timeout_ms = pool_settings(pool)->database_timeout_ms;
@@ -52,7 +54,7 @@ static void watch(struct db *db)
                               param_integer(MAX(timeout_ms - STANDBY_LEAD_MS, timeout_ms / 2)))));
     /* A role that may not look must not lose its connections one by one. */
     if (!seen && db_failure(db) != DB_REFUSED)
-        return;
+        return false;
     bool away = false;
     for (size_t row = 0; row < rows_count(seen); row++)
         away |= rows_integer(seen, row, BACKEND_ROW_AWAITS_STANDBY) != 0;
@@ -62,12 +64,21 @@ static void watch(struct db *db)
         if (abandoned[i].pid ? !is_listed(seen, abandoned[i]) : !away)
             pool_note_gone(pool, abandoned[i]);
     end_stalled(db, seen);
+    return rows_count(seen) <= 1;
 }
 
 /* A stalled migration holds the view that the check reads, and must be ended like any other. */
-void watch_backends(struct db *db)
+int64_t watch_backends(struct db *db)
 {
+    int64_t started = monotonic_ms();
     bool checked = db_check_version(db, false);
-    watch(db);
+    bool is_calm = watch(db);
     db_check_version(db, checked);
+    return started + (is_calm ? DB_STALL_LIMIT_MS : 0);
+}
+
+bool watch_may_rest(struct db *db, int64_t since)
+{
+    pool_trim(db_pool(db));
+    return db_is_connected(db) && pool_has_rested(db_pool(db), since, 1);
 }

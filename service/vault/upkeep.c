@@ -52,18 +52,33 @@ static void *reload_keyring(void *context)
     return NULL;
 }
 
-static void look(struct vault *vault, struct db *db, bool *is_labelled)
+struct last_look {
+    int64_t at;
+    int64_t next_at; /* At the latest. */
+    uint32_t active_key;
+    bool is_labelled;
+};
+
+static uint32_t active_key(struct vault *vault)
 {
+    uint32_t id;
+    return vault_active_key(vault, &id) ? id : 0;
+}
+
+static void look(struct vault *vault, struct db *db, struct last_look *last)
+{
+    last->at = monotonic_ms();
+    last->active_key = active_key(vault);
     /* Where connections are few, this one is shared too, and a label on it would go stale. */
     bool shares = pool_is_scarce(db_pool(db));
     uint32_t active;
     bool labels = !shares && vault_active_key(vault, &active) && !db_is_pooled(db);
     auto_free char *label = labels ? sealing_label(active) : NULL;
-    if (labels || *is_labelled)
+    if (labels || last->is_labelled)
         db_send(db, &sql_session_label, PARAMS(param_text(label)), NULL);
-    watch_backends(db);
+    last->next_at = watch_backends(db);
     if (!db_failure(db))
-        *is_labelled = labels;
+        last->is_labelled = labels;
 }
 
 struct checks {
@@ -93,16 +108,27 @@ static void check_database(const struct settings *settings, struct db *db, struc
     checks->was_unsafe = danger != NULL;
 }
 
+/* An idle replica leaves the database alone. None of this asks it anything. */
+static bool may_rest(struct vault *vault, struct db *db, const struct last_look *last)
+{
+    return monotonic_ms() < last->next_at && active_key(vault) == last->active_key &&
+           !rollback_is_found(db_pool(db)) && watch_may_rest(db, last->at);
+}
+
 static void *watch(void *context)
 {
     const struct upkeep *upkeep = context;
     struct db *db = db_new_watcher(upkeep->pool);
-    bool is_labelled = false;
+    struct last_look last = {0};
     struct checks checks = {0};
     do {
-        look(upkeep->vault, db, &is_labelled);
+        if (may_rest(upkeep->vault, db, &last))
+            continue;
+        look(upkeep->vault, db, &last);
         check_database(upkeep->settings, db, &checks);
-        if (!db_failure(db) && !is_labelled && pool_is_scarce(upkeep->pool))
+        if (db_failure(db))
+            last.next_at = 0;
+        else if (!last.is_labelled && pool_is_scarce(upkeep->pool))
             db_release(db);
         db_log_failure(db);
         db_recover(db);

@@ -1,5 +1,7 @@
-/* What a replica does four times a second: read its keyring again, show the database which key it
- * seals with, and watch the backends. Less often it checks the database itself. */
+/* What a replica does four times a second: read its keyring again and, unless it is idle, show the
+ * database which key it seals with and watch the backends. Less often it checks the database
+ * itself.
+ */
 #pragma once
 
 #include "store/db.h"
