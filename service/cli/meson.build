@@ -4,6 +4,7 @@ subdir('mcp')
 subdir('run')
 
 core_sources += files(
+  'completion.c',
   'dev.c',
   'flags.c',
   'help.c',

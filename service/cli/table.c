@@ -1,9 +1,11 @@
 #include "cli/table.h"
 
+#include "cli/admin/init.h"
 #include "cli/client/claims.h"
 #include "cli/client/export.h"
 #include "cli/client/import.h"
 #include "cli/commands.h"
+#include "cli/completion.h"
 #include "cli/mcp/command.h"
 #include "cli/options.h"
 #include "cli/run/command.h"
@@ -19,6 +21,9 @@ const struct command commands[] = {
      .example = "semel dev --data-dir ./semel-data --listen 127.0.0.1:8787",
      .groups = GROUP_DEV | GROUP_SERVING | GROUP_SEALING | GROUP_DATABASE_TIMEOUT,
      .run = command_dev},
+    {"init", .help = "Set up a server: its keyring, its settings and a first token",
+     .example = "sudo semel init --database-url postgresql://semel@db.example.com/semel",
+     .notes = INIT_NOTES, .main = command_init, .describe = init_describe},
     {"serve", .help = "Migrate, then serve",
      .example = "semel serve " DATABASE " " KEYRING,
      .groups = GROUP_STORAGE | GROUP_SERVING, .run = command_serve},
@@ -94,6 +99,9 @@ const struct command commands[] = {
      .groups = GROUP_DATABASE | GROUP_GC, .run = command_gc},
     {"openapi", .help = "Print the API description",
      .example = "semel openapi >openapi.json", .run = command_openapi},
+    {"completion", NULL, "bash|zsh", .help = "Print a shell's completions",
+     .example = "source <(semel completion bash)",
+     .run = command_completion, .takes_argument = true},
     {0},
 };
 /* clang-format on */

@@ -1,5 +1,7 @@
 core_sources += files(
   'gc.c',
+  'init.c',
+  'init_database.c',
   'keys.c',
   'migrate.c',
   'recover.c',
