@@ -8,7 +8,7 @@ import { query, root, scratch, unique } from "../support/semel.js";
 
 export const LANGUAGES = [
   { name: "TypeScript", program: process.execPath, extension: "mjs" },
-  { name: "Python", program: "/usr/bin/python3", extension: "py" },
+  { name: "Python", program: process.env.SEMEL_TEST_PYTHON ?? "/usr/bin/python3", extension: "py" },
 ];
 
 /** A user's project, which has the client packages of that checkout. */
