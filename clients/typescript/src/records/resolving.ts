@@ -10,8 +10,8 @@ function insist({ entry, conflict }: Held, state: State): Step[] {
   const { mine, theirs, reason } = conflict;
   const { action, kind } = entry;
   if (reason === "erased") {
-    if (action !== "create") return [];
-    // The server may bar the old identity.
+    if (action !== "create" || !entry.attempt) return [{ isOwn: entry.isOwn }];
+    // It may have arrived before the erasure, which then bars its identity.
     const seen = { ...entry.seen, externalId: newUuid(), idempotencyKey: undefined };
     return [{ seen, key: keyOf(kind, seen), isOwn: true }];
   }

@@ -182,10 +182,13 @@ export class Store {
 
 function storageOf({ storage }: Types.StoreOptions): StoreStorage {
   const isLocalStorage = storage && storage === (globalThis as Types.Fields)["localStorage"];
-  if (isLocalStorage) throw invalid("Tabs overwrite each other in localStorage. Leave storage out.");
+  if (isLocalStorage)
+    throw invalid("Tabs overwrite each other in localStorage. Leave storage out.");
   if (storage) return "getItem" in storage ? overKeyValue(storage) : storage;
   if ("indexedDB" in globalThis) return indexedDbStorage();
-  throw invalid("storage is required here. In Node, take fileStorage of semel-client/records/file.");
+  throw invalid(
+    "storage is required here. In Node, take fileStorage of semel-client/records/file.",
+  );
 }
 
 /** Opens the stored state of the token's account. It needs no network. */
