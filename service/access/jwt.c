@@ -135,10 +135,19 @@ static void ignore_error(void *context, const char *file, int line, uint64_t err
     (void)context, (void)file, (void)line, (void)error, (void)format, (void)arguments;
 }
 
-/* `jwt_pending` if newer keys might have signed it. */
-static const struct problem *check_signature(struct issuer *issuer, const json_t *parts,
-                                             const json_t *header)
+/* RFC 8725, 3.1. libjose 11 lets some algorithms through that are not the key's own. */
+static bool suits(const json_t *key, const json_t *header)
 {
+    const json_t *own = json_object_get(key, "alg");
+    return json_text_is(json_object_get(key, "kty"), key_type_of(header)) &&
+           (!own || json_equal(own, json_object_get(header, "alg")));
+}
+
+/* `jwt_pending` if newer keys might have signed it. */
+static const struct problem *check_signature(struct issuer *issuer, struct bytes token)
+{
+    json_auto_t *parts = split(token);
+    json_auto_t *header = read_part(parts, "protected");
     json_auto_t *keys = issuer_keys(issuer);
     jose_cfg_auto_t *quiet = jose_cfg();
     memory_require(quiet != NULL);
@@ -150,15 +159,14 @@ static const struct problem *check_signature(struct issuer *issuer, const json_t
         if (id && !json_equal(id, json_object_get(key, "kid")))
             continue;
         is_known = id != NULL;
-        if (json_text_is(json_object_get(key, "kty"), key_type_of(header)) &&
-            jose_jws_ver(quiet, parts, NULL, key, false))
+        if (suits(key, header) && jose_jws_ver(quiet, parts, NULL, key, false))
             return NULL;
     }
     return is_known ? &forged : &jwt_pending;
 }
 
-const struct problem *jwt_verify(struct issuer *issuer, const char *audiences, struct bytes token,
-                                 int64_t since, struct jwt *out)
+const struct problem *jwt_read_unverified(const char *issuer, const char *audiences,
+                                          struct bytes token, struct jwt *out)
 {
     json_auto_t *parts = jwt_is_one(token) ? split(token) : NULL;
     json_auto_t *header = read_part(parts, "protected");
@@ -167,18 +175,24 @@ const struct problem *jwt_verify(struct issuer *issuer, const char *audiences, s
         return &malformed;
     if (!key_type_of(header))
         return &odd_algorithm;
-    if (!json_text_is(json_object_get(claims, "iss"), issuer_url(issuer)))
+    if (!json_text_is(json_object_get(claims, "iss"), issuer))
         return &other_issuer;
     if (!has_audience(claims, audiences))
         return &other_audience;
     if (!is_access_token(header, claims))
         return &other_use;
-    const struct problem *problem = read_claims(claims, out);
-    if (problem || (problem = check_signature(issuer, parts, header)) != &jwt_pending)
+    return read_claims(claims, out);
+}
+
+const struct problem *jwt_verify(struct issuer *issuer, const char *audiences, struct bytes token,
+                                 int64_t since, struct jwt *out)
+{
+    const struct problem *problem = jwt_read_unverified(issuer_url(issuer), audiences, token, out);
+    if (problem || (problem = check_signature(issuer, token)) != &jwt_pending)
         return problem;
     enum issuer_news news = issuer_refresh(issuer, since);
     if (news != ISSUER_ANSWERED)
         return news == ISSUER_DOWN ? &issuer_down : &jwt_pending;
     /* The fetch may have ended between the two calls. */
-    return check_signature(issuer, parts, header) ? &forged : NULL;
+    return check_signature(issuer, token) ? &forged : NULL;
 }

@@ -25,3 +25,7 @@ bool jwt_is_one(struct bytes token);
  * its /mcp. `since` is when the token arrived, by monotonic_us. */
 const struct problem *jwt_verify(struct issuer *issuer, const char *audiences, struct bytes token,
                                  int64_t since, struct jwt *out);
+
+/* All of that but the signature. */
+const struct problem *jwt_read_unverified(const char *issuer, const char *audiences,
+                                          struct bytes token, struct jwt *out);

@@ -1,7 +1,9 @@
 #include "fuzz/targets.h"
 
+#include "access/jwt.h"
 #include "api/jmap/creation.h"
 #include "api/jmap/reference.h"
+#include "base/encoding.h"
 #include "base/text.h"
 #include "claims/fingerprint.h"
 #include "claims/label.h"
@@ -134,6 +136,36 @@ static void fuzz_labels(struct bytes input)
     label_write(&text, &label);
     REQUIRE(label_read(buffer_bytes(&text), &again) && again.fence == label.fence &&
             bytes_equal(again.key, label.key) && bytes_equal(again.reason, label.reason));
+}
+
+static void check_jwt(struct bytes token, const json_t *claims)
+{
+    struct jwt jwt;
+    const struct problem *problem =
+        jwt_read_unverified("https://id", "app,https://semel/", token, &jwt);
+    REQUIRE(problem ? problem->status == 401 : *jwt.subject && jwt.expires_at > 0);
+    REQUIRE(problem || !claims ||
+            (bytes_equal(json_get_bytes(claims, "sub"), bytes_from(jwt.subject)) &&
+             bytes_equal(json_get_bytes(claims, "iss"), bytes_from("https://id"))));
+}
+
+/* The input is a token, and also a line with a header and then claims, which are made into one.
+ * What passes is from the issuer, and has its whole subject. */
+static void fuzz_jwt(struct bytes input)
+{
+    check_jwt(input, NULL);
+    const char *end = input.size ? memchr(input.data, '\n', input.size) : NULL;
+    if (!end)
+        return;
+    struct bytes header = {input.data, (size_t)(end - input.data)};
+    struct bytes rest = {end + 1, input.size - header.size - 1};
+    json_auto_t *claims = json_read(rest, NULL, NULL);
+    auto_buffer token = {0};
+    base64url_encode(&token, header);
+    buffer_char(&token, '.');
+    base64url_encode(&token, rest);
+    buffer_text(&token, ".AA");
+    check_jwt(buffer_bytes(&token), claims);
 }
 
 /* Only an untouched cell opens, and only in its own place. */
@@ -317,6 +349,7 @@ const struct fuzz_target fuzz_targets[] = {
     {"cursors", fuzz_cursors},
     {"cells", fuzz_cells},
     {"labels", fuzz_labels},
+    {"jwt", fuzz_jwt},
     {"results", fuzz_proxy_result},
     {"messages", fuzz_proxy_message},
     {"mcp", fuzz_mcp_message},

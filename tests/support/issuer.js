@@ -113,7 +113,10 @@ export class Issuer {
     const signature =
       head.alg === "HS256"
         ? createHmac("sha256", asSecret).update(text).digest()
-        : sign("sha256", Buffer.from(text), { key: privateKey, dsaEncoding: "ieee-p1363" });
+        : sign(`sha${head.alg.slice(2)}`, Buffer.from(text), {
+            key: privateKey,
+            dsaEncoding: "ieee-p1363",
+          });
     return `${text}.${signature.toString("base64url")}`;
   }
 
