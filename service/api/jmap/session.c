@@ -52,26 +52,32 @@ static void add_account(json_t *session, const struct principal *principal, cons
     auto_free char *id = jmap_account_id(actor);
     json_object_set_new(session, "accounts",
                         json_pack("{s{ss sb sb s{s{} s{}}}}", id, "name", actor, "isPersonal",
-                                  *principal->actor != '\0', "isReadOnly",
-                                  jmap_is_read_only(principal), "accountCapabilities",
+                                  *principal->actor && !principal->sign_in.grant_version,
+                                  "isReadOnly", jmap_is_read_only(principal), "accountCapabilities",
                                   JMAP_IDEMPOTENCY, JMAP_RECORDS));
     json_object_set_new(session, "primaryAccounts",
                         json_pack("{ss ss}", JMAP_IDEMPOTENCY, id, JMAP_RECORDS, id));
+}
+
+static const char *username_of(const struct principal *principal)
+{
+    if (principal->sign_in.is_present)
+        return principal->name;
+    return *principal->actor ? principal->actor : principal->tenant;
 }
 
 static json_t *session_without_state(const struct exchange *exchange)
 {
     const struct principal *principal = &exchange->principal;
     auto_free char *base = exchange_base_url(exchange);
-    json_t *session =
-        json_pack("{s{so s{} s{}} s{} s{} ss ss+ ss+ ss+ ss+}", "capabilities", JMAP_CORE,
-                  core_capability(exchange->service->settings), JMAP_IDEMPOTENCY, JMAP_RECORDS,
-                  "accounts", "primaryAccounts", "username",
-                  *principal->actor ? principal->actor : principal->tenant, "apiUrl", base, "/jmap",
-                  "downloadUrl", base, "/jmap/download/{accountId}/{blobId}/{name}?type={type}",
-                  "uploadUrl", base, "/jmap/upload/{accountId}", "eventSourceUrl", base,
-                  "/jmap/events?types={types}&closeafter={closeafter}&ping={ping}");
-    /* An unbound token may use any account of its tenant, and those are not kept in a list. */
+    json_t *session = json_pack(
+        "{s{so s{} s{}} s{} s{} ss ss+ ss+ ss+ ss+}", "capabilities", JMAP_CORE,
+        core_capability(exchange->service->settings), JMAP_IDEMPOTENCY, JMAP_RECORDS, "accounts",
+        "primaryAccounts", "username", username_of(principal), "apiUrl", base, "/jmap",
+        "downloadUrl", base, "/jmap/download/{accountId}/{blobId}/{name}?type={type}", "uploadUrl",
+        base, "/jmap/upload/{accountId}", "eventSourceUrl", base,
+        "/jmap/events?types={types}&closeafter={closeafter}&ping={ping}");
+    /* An unbound token may use any account of its tenant, which are too many to list here. */
     const char *actor = *principal->actor ? principal->actor : exchange->headers[HEADER_ACTOR];
     if (is_actor(bytes_from(actor)))
         add_account(session, principal, actor);
