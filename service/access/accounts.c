@@ -254,6 +254,11 @@ static void look(struct job *job, struct db *db)
 
 void accounts_start_list(struct call *call)
 {
+    /* As in the other lists, an empty one is the start. */
+    if (!json_get_bytes(call->args, "cursor").size)
+        json_object_del(call->args, "cursor");
+    if (!json_get_bytes(call->args, "since").size)
+        json_object_del(call->args, "since");
     bool waits = json_has(call->args, "since") && !json_has(call->args, "cursor");
     int64_t wait_ms = waits ? json_get_integer(call->args, "waitMs", 0) : 0;
     struct wait *wait = memory_new(sizeof *wait);

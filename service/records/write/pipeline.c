@@ -174,7 +174,7 @@ static void decide_and_write(struct group *group)
         const struct ledger *ledger = NULL;
         size_t place = 0;
         foreach_open(group, submission) {
-            place = submission->ledger == ledger ? place + 1 : 0;
+            place = ledger && submission->ledger == ledger ? place + 1 : 0;
             ledger = submission->ledger;
             if (place == number)
                 turn[count++] = submission;
