@@ -63,6 +63,7 @@ const struct problem *carers_act_for(struct db *db, struct vault *vault, const c
         return &problem_unseal_failed;
     sign_in->grant_version = rows_integer(rows, 0, CARER_ROW_VERSION);
     principal->scopes = carers_scopes(grant, principal->scopes);
+    sign_in->ends_with_grant = end_of(grant) < principal->expires_at;
     principal->expires_at = MIN(principal->expires_at, end_of(grant));
     snprintf(principal->actor, sizeof principal->actor, "%s", actor);
     return principal->scopes ? NULL : &problem_foreign_actor;
@@ -106,7 +107,7 @@ static bool check_grant(struct call *call)
 
 static json_t *describe(const struct call *call, const struct digest *key)
 {
-    char id[sizeof ID_START + 2 * ID_BYTES] = ID_START;
+    char id[sizeof ID_START + 2 * (size_t)ID_BYTES] = ID_START;
     hex_write(id + strlen(ID_START), (struct bytes){(const char *)key, ID_BYTES});
     int64_t end = json_get_instant(call->args, "expiresAt", 0);
     return json_pack("{ss ss sO sO so so?}", "id", id, "actorId", call_actor(call), "subject",

@@ -11,6 +11,16 @@ enum {
     ID_BYTES = 8,
 };
 
+static const struct problem erased = {
+    "unauthorized", 401, false, "This token is from before its account was erased. Sign in again."};
+
+const char *subject_loss_reason(const struct problem *problem)
+{
+    if (problem == &erased)
+        return "erased";
+    return problem == &problem_foreign_actor ? "no_grant" : NULL;
+}
+
 char *subject_check_settings(const struct settings *settings)
 {
     static const struct field tenant = {"tenant", &field_key, .max = ACTOR_LIMIT};
@@ -47,9 +57,6 @@ static void describe(const struct service *service, const struct jwt *jwt, struc
 const struct problem *subject_find(struct db *db, const struct service *service, struct bytes token,
                                    const char *actor, int64_t since, struct principal *out)
 {
-    static const struct problem erased = {
-        "unauthorized", 401, false,
-        "This token is from before its account was erased. Sign in again."};
     struct jwt jwt;
     const struct problem *problem =
         jwt_verify(service->issuer, service->settings->oidc_audience, token, since, &jwt);

@@ -13,6 +13,10 @@ char *subject_check_settings(const struct settings *settings);
 const struct problem *subject_find(struct db *db, const struct service *service, struct bytes token,
                                    const char *actor, int64_t since, struct principal *out);
 
+/* For a refusal by subject_find after which a device must drop its copy of the account: the
+ * `reason` that tells it so. NULL for any other. */
+const char *subject_loss_reason(const struct problem *problem);
+
 /* `erased_at` is that of the subject's account, or 0. */
 static inline bool subject_was_erased(const struct sign_in *sign_in, int64_t erased_at)
 {

@@ -30,6 +30,7 @@ struct sign_in {
     int64_t issued_at;
     struct digest grant; /* For a carer: the key of the grant, and its version. Otherwise 0. */
     int64_t grant_version;
+    bool ends_with_grant; /* The principal's expiry is the grant's, not the token's. */
 };
 
 struct principal {

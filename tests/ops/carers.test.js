@@ -98,17 +98,48 @@ describe("carers", { concurrency: true }, () => {
     await own.ended;
   });
 
+  test("a carer who waits is never told to sign in again by a change of the grant", async () => {
+    const { alice, carol, grant } = await family(["read"]);
+    const call = carol.as(alice);
+    const { cursor } = (await call("GET", "/changes")).data;
+    const waitThrough = async (...change) => {
+      const waiting = call("GET", `/changes?since=${cursor}&waitMs=30000`);
+      await sleep(300);
+      await alice.call(...change);
+      return waiting;
+    };
+    const renewed = await waitThrough("POST", "/grants", { subject: carol.name, scopes: ["read"] });
+    assert.deepEqual([renewed.status, renewed.data?.changes], [200, []]);
+    assert.equal((await waitThrough("DELETE", `/grants/${grant.id}`)).status, 403);
+  });
+
+  test("JMAP's session tells a carer from the account's owner", async () => {
+    const { alice, carol } = await family(["read"]);
+    for (const who of [alice, carol]) {
+      const { username, accounts } = (await who.as(alice)("GET", "/.well-known/jmap")).json;
+      const [{ name, isPersonal }] = Object.values(accounts);
+      assert.deepEqual([username, name, isPersonal], [who.name, alice.name, who === alice]);
+    }
+  });
+
   test("a grant ends at its expiry, and with either account", async () => {
     const brief = await family(["read"], { expiresAt: new Date(Date.now() + 8000).toISOString() });
     for (const leaver of ["alice", "carol"]) {
       const people = await family(["read"]);
       assert.equal((await people.carol.as(people.alice)("GET", "/medications")).status, 200);
       assert.equal((await people[leaver].call("DELETE", "/account")).data.counts.grants, 1);
-      const { status } = await people.carol.as(people.alice)("GET", "/medications");
-      assert.equal(status, leaver === "alice" ? 403 : 401);
+      const { status, json } = await people.carol.as(people.alice)("GET", "/medications");
+      assert.deepEqual(
+        [status, json.details.reason],
+        leaver === "alice" ? [403, "no_grant"] : [401, "erased"],
+      );
     }
     const read = () => brief.carol.as(brief.alice)("GET", "/medications");
-    await until(async () => (await read()).status === 403, "the grant's end");
+    await until(async () => {
+      const { status } = await read();
+      assert.notEqual(status, 401);
+      return status === 403;
+    }, "the grant's end");
     assert.deepEqual(actorsOf(await brief.carol.call("GET", "/accounts")), [brief.carol.name]);
   });
 
@@ -135,7 +166,7 @@ test("a tenant's accounts are paged, followed, and gone once erased", async () =
     client(one, token, actor)("POST", "/medications", { name: "Metformin", externalId });
   const list = (query = "") => client(other, token)("GET", `/accounts?${query}`);
   for (const actor of ["ann", "ben", "cy"]) await write(actor, "med-1");
-  const first = await list("limit=2");
+  const first = await list("limit=2&cursor=&since=");
   const last = await list(`limit=2&cursor=${first.data.cursor}`);
   assert.deepEqual([...actorsOf(first), ...actorsOf(last)].sort(), ["ann", "ben", "cy"]);
   assert.deepEqual([first.data.since, last.data.cursor], [null, null]);

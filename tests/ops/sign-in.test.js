@@ -89,6 +89,17 @@ describe("signing in", { concurrency: true }, () => {
     for (const token of [good, untyped]) assert.equal((await self(replica, token)).status, 200);
   });
 
+  test("a key that names its algorithm signs with no other", async (t) => {
+    const { issuer, replica } = await start(t);
+    const key = newKey();
+    key.jwk.alg = "RS256";
+    issuer.keys.push(key);
+    issuer.publish();
+    assert.equal((await self(replica, issuer.forge({}, {}, key))).status, 200);
+    assert.equal((await self(replica, issuer.forge({}, { alg: "RS384" }, key))).status, 401);
+    assert.equal((await self(replica, issuer.forge({}, { alg: "RS384" }))).status, 200);
+  });
+
   test("keys rotate, unknown ones cause few fetches, and an outage stops no known one", async (t) => {
     const { issuer, replica } = await start(t);
     const [old, next, stray] = [issuer.keys[0], newKey("ec"), newKey("ec")];
@@ -122,8 +133,8 @@ describe("signing in", { concurrency: true }, () => {
     assert.equal((await call("GET", "/intakes")).status, 401);
     assert.equal((await self(replica, issuer.forge({ sub, iat: undefined }))).status, 401);
     await sleep(5);
-    const later = client(replica, issuer.forge({ sub }), sub);
-    const answers = await Promise.all(times(60, () => later("GET", "/intakes")));
+    const refreshed = times(60, (jti) => client(replica, issuer.forge({ sub, jti }), sub));
+    const answers = await Promise.all(refreshed.map((later) => later("GET", "/intakes")));
     assert.deepEqual(new Set(answers.map(({ status }) => status)), new Set([200, 429]));
   });
 

@@ -135,7 +135,8 @@ static void want_access(struct poller *poller, const struct watch *watch)
 {
     if (watch->sign_in->is_present) {
         want(&poller->erasures, watch->sign_in->account);
-        want(&poller->carers, watch->sign_in->grant);
+        if (watch->sign_in->grant_version)
+            want(&poller->carers, watch->sign_in->grant);
     } else {
         want(&poller->tokens, watch->token);
         want(&poller->tokens, token_hash_complement(&watch->token));
@@ -146,8 +147,7 @@ static bool has_access(const struct poller *poller, const struct watch *watch)
 {
     const struct sign_in *sign_in = watch->sign_in;
     if (sign_in->is_present)
-        return !subject_was_erased(sign_in, find(&poller->erasures, &sign_in->account)->value) &&
-               find(&poller->carers, &sign_in->grant)->value == sign_in->grant_version;
+        return !subject_was_erased(sign_in, find(&poller->erasures, &sign_in->account)->value);
     struct digest complement = token_hash_complement(&watch->token);
     return find(&poller->tokens, &watch->token)->value || find(&poller->tokens, &complement)->value;
 }
@@ -176,6 +176,11 @@ static void update(const struct poller *poller, struct watch *watch)
 {
     if (watch->token_due <= poller->started_at) {
         watch->is_revoked |= !has_access(poller, watch);
+        if (watch->sign_in->grant_version) {
+            int64_t version = find(&poller->carers, &watch->sign_in->grant)->value;
+            watch->has_lost_grant |= !version;
+            watch->has_other_grant |= version != watch->sign_in->grant_version;
+        }
         watch->token_due = poller->started_at + TOKEN_TRUSTED_MS;
     }
     watch->counter = find(&poller->accounts, &watch->account)->value;

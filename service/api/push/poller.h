@@ -11,7 +11,7 @@
 struct poller;
 struct lane;
 
-/* The owner sets the first three, and reads the next three. */
+/* The owner sets the first three, and reads the next five. */
 struct watch {
     struct digest account;
     struct digest token; /* Its hash. */
@@ -19,7 +19,9 @@ struct watch {
 
     int64_t counter; /* The account's. Its token was good a moment before this was read. */
     bool is_revoked;
-    bool is_blind; /* The database has not answered for some seconds. */
+    bool has_lost_grant;
+    bool has_other_grant; /* A carer's grant has been replaced or removed. */
+    bool is_blind;        /* The database has not answered for some seconds. */
 
     LIST_ENTRY(watch) link;
     uint64_t first_poll;

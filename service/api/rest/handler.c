@@ -1,5 +1,6 @@
 #include "api/rest/handler.h"
 
+#include "access/subject.h"
 #include "api/rest/head.h"
 #include "api/rest/response.h"
 #include "api/rest/rest.h"
@@ -122,7 +123,13 @@ static void dispatch(struct request *request)
 static void answer_refusal(struct request *request)
 {
     struct exchange *exchange = &request->exchange;
-    if (request->http.refusal != &problem_too_large) {
+    const char *reason = subject_loss_reason(request->http.refusal);
+    if (reason) {
+        struct outcome outcome = {0};
+        outcome_fail(&outcome, request->http.refusal);
+        outcome.details = json_pack("{ss}", "reason", reason);
+        exchange_answer(exchange, &outcome);
+    } else if (request->http.refusal != &problem_too_large) {
         exchange_refuse(exchange, request->http.refusal, request->http.refusal_message);
     } else if (request->route && request->route->refuse_size) {
         request->route->refuse_size(exchange);

@@ -79,8 +79,12 @@ static bool was_valid(const struct cached_token *token)
 const struct problem *token_expiry_problem(const struct principal *principal)
 {
     static const struct problem expired = {"unauthorized", 401, false, "This token has expired."};
-    return principal_has_expired(principal) ? &expired : NULL;
+    if (!principal_has_expired(principal))
+        return NULL;
+    return principal->sign_in.ends_with_grant ? &problem_foreign_actor : &expired;
 }
+
+static struct cached_token *find(struct token_cache *cache, const struct digest *hash);
 
 static void admit(struct cached_token *token, struct token_check *check)
 {
@@ -91,6 +95,12 @@ static void admit(struct cached_token *token, struct token_check *check)
     check->problem = token_expiry_problem(&exchange->principal);
     if (check->problem || !rate || !*exchange->principal.actor)
         return;
+    /* All tokens of a subject draw on one entry, under its account, or a refresh would refill it.
+     */
+    if (exchange->principal.sign_in.is_present) {
+        token = find(token->cache, &exchange->principal.sign_in.account);
+        token->used_at = monotonic_ms();
+    }
     if (!token->allowances)
         token->allowances = allowances_new(rate);
     exchange->rate_use.allowances = allowances_share(token->allowances);

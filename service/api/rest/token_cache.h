@@ -30,7 +30,7 @@ struct token_cache {
 /* True if the check has its answer at once. Otherwise `on_checked` is called. */
 bool token_cache_check(struct token_cache *cache, struct token_check *check);
 
-/* The refusal for a token whose time has run out, or NULL. */
+/* The refusal for a token or grant whose time has run out, or NULL. */
 const struct problem *token_expiry_problem(const struct principal *principal);
 
 /* Stops trusting a token, or those who have signed in to an account. Call it after the revocation's

@@ -138,6 +138,8 @@ static const struct problem *refusal_of(const struct waiter *waiter)
 {
     if (waiter->watch.is_revoked)
         return &problem_unauthorized;
+    if (waiter->watch.has_lost_grant)
+        return &problem_foreign_actor;
     if (waiter->watch.is_blind)
         return &problem_unavailable;
     return token_expiry_problem(&request_of(waiter)->exchange.principal);
@@ -157,7 +159,7 @@ static void share_reply(struct waiting *waiting, const struct request *leader)
     LIST_FOREACH(waiter, &waiting->waiters, link) {
         struct request *request = request_of(waiter);
         if (!waiter->is_parked || !has_news(waiter) || compare_reads(waiter, &leader->waiter) ||
-            refusal_of(waiter) ||
+            refusal_of(waiter) || waiter->watch.has_other_grant ||
             (reply->body.size > SMALL_BYTES &&
              !http_charge(&request->http, reply->body.size, PACE_CLIENT)))
             continue;
@@ -219,7 +221,9 @@ static void review(struct waiting *waiting, struct waiter *waiter, int64_t now)
 {
     const struct problem *refusal = refusal_of(waiter);
     bool is_due = now >= waiter->due;
-    if (refusal || waiting->service->draining || (is_due && !waiter->is_streaming)) {
+    /* Under another grant nothing is refused yet: the next request is judged by its terms. */
+    if (refusal || waiter->watch.has_other_grant || waiting->service->draining ||
+        (is_due && !waiter->is_streaming)) {
         end_wait(waiter, refusal);
     } else if (is_due) {
         unpark(waiter);
