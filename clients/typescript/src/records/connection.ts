@@ -31,6 +31,8 @@ function subjectOf(token: string): unknown[] | undefined {
 export class Connection {
   /** Resolves if the store belongs to that account. */
   admit: (account: string) => Promise<void> = async () => {};
+  /** The server's word that the store's own token has lost the account, unless it has let it in since. */
+  shutOut: string | undefined;
   readonly #options: StoreOptions;
   readonly #url: string;
   readonly #closing = new AbortController();
@@ -102,6 +104,10 @@ export class Connection {
     }
     const reply = await this.#fetch(token, call);
     const { status, meta, retryAfterMs } = reply;
+    const reason = reply.details?.["reason"];
+    if ((status === 401 && reason === "erased") || (status === 403 && reason === "no_grant"))
+      this.shutOut = errorOf(reply).message;
+    else if (status === 200 || status === 410) this.shutOut = undefined;
     const isFinal = status && status < 500 && ![401, 408, 429].includes(status);
     if (isFinal && meta?.errorCode !== "bad_answer") return reply;
     throw Object.assign(errorOf(reply), { retryAfterMs });

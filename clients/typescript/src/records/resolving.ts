@@ -15,6 +15,7 @@ function insist({ entry, conflict }: Held, state: State): Step[] {
     const seen = { ...entry.seen, externalId: newUuid(), idempotencyKey: undefined };
     return [{ seen, key: keyOf(kind, seen), isOwn: true }];
   }
+  if (reason === "refused") return [{ isOwn: entry.isOwn }];
   const isWrite = action === "create" || action === "restore" || action === "update";
   if (!theirs) return [isWrite ? { action: "create", seen: mine, changes: undefined } : {}];
   if (theirs.mergedInto && action !== "merge" && action !== "unmerge") {

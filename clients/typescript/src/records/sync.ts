@@ -30,6 +30,14 @@ function erase(state: State): void {
       hold(state, entry, { reason: "erased" });
 }
 
+/** No feed will say more. Another tab may have a better token, so no action is dropped. */
+function withdraw(state: State, message: string): void {
+  if (!state.cursor) return;
+  const entries = inOrder(state).filter((e) => !e.afterRollback && e.verdict?.is !== "applied");
+  Object.assign(state, { cursor: "", copy: new Copy(), outbox: new Map() });
+  for (const entry of entries) hold(state, entry, { reason: "refused", message });
+}
+
 /** Returns whether this tab was the first with an answer. */
 function note(state: State, { entry: sent, verdict, readOnly = [] }: Outcome): boolean {
   const entry = state.outbox.get(sent.id);
@@ -43,14 +51,31 @@ function note(state: State, { entry: sent, verdict, readOnly = [] }: Outcome): b
 }
 
 export class Sync {
+  #hasWithdrawn = false;
+
   constructor(
     readonly connection: Connection,
     readonly durable: Durable,
     readonly warn: (warning: Warning) => void,
   ) {}
 
-  /** The feed comes first, so that nothing is sent in ignorance of an erasure or a rollback. */
   async run(): Promise<void> {
+    try {
+      await this.#exchange();
+      this.#hasWithdrawn = false;
+    } catch (error) {
+      // Once, or a tab with an old token would keep dropping the copy of one with a new token.
+      const message = this.connection.shutOut;
+      if (message && !this.#hasWithdrawn) {
+        await this.durable.change((state) => withdraw(state, message));
+        this.#hasWithdrawn = true;
+      }
+      throw error;
+    }
+  }
+
+  /** The feed comes first, so that nothing is sent in ignorance of an erasure or a rollback. */
+  async #exchange(): Promise<void> {
     const { connection, durable } = this;
     do {
       await this.#catchUp();
