@@ -44,10 +44,13 @@ export class Referee {
     const now = deleted ? {} : marksOf(record);
     for (const [field, mark] of Object.entries(before)) {
       if (now[field] === mark) continue;
+      const wasDeleted =
+        [...this.deletedKnowingly].some((one) => one === mark || this.follows(one, mark)) ||
+        (deleted && was.mergedInto && this.deletedWithMerged.has(key));
+      // A deletion and its undoing, both lost, are sent again as one edit.
       const wasSeen = deleted
-        ? [...this.deletedKnowingly].some((one) => one === mark || this.follows(one, mark)) ||
-          (was.mergedInto && this.deletedWithMerged.has(key))
-        : this.follows(now[field], mark);
+        ? wasDeleted
+        : this.follows(now[field], mark) || (this.lost && wasDeleted);
       assert.ok(wasSeen, `${field} ${mark} of ${key} became ${now[field]}, unseen by that user`);
       this.count(deleted ? "deleted" : "edited");
     }
