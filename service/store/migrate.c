@@ -10,6 +10,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#define DUPLICATE_TABLE "42P07"
+#define DUPLICATE_OBJECT "42710"
+
 enum {
     LOCK_PATIENCE_MS = 300000,
     BUILD_TRIES = 5,
@@ -136,6 +139,19 @@ static char *build_indexes(struct db *db, const char *schema)
     return NULL;
 }
 
+static char *explain_failure(struct db *db, int64_t found)
+{
+    if (db_failure(db) == DB_CONTENDED)
+        return memory_format("cannot migrate: a long transaction holds a table; try again later");
+    auto_free char *plain = memory_format("cannot use the database: %s", db_error(db));
+    char *obstacles = NULL;
+    if (found && (db_failed_with(db, DUPLICATE_TABLE) || db_failed_with(db, DUPLICATE_OBJECT))) {
+        db_recover(db);
+        obstacles = schema_explain_obstacles(db, found);
+    }
+    return obstacles ? obstacles : memory_format("%s", plain);
+}
+
 char *migrate(struct db *db, struct settings *settings, struct migration_report *report)
 {
     *report = (struct migration_report){0};
@@ -148,10 +164,8 @@ char *migrate(struct db *db, struct settings *settings, struct migration_report 
     report->found = stored_version(db);
     if (report->found < report->version && !db_failure(db))
         schema_change(db, LOCK_PATIENCE_MS, apply_pending, report);
-    if (db_failure(db) == DB_CONTENDED)
-        return memory_format("cannot migrate: a long transaction holds a table; try again later");
     if (db_failure(db))
-        return memory_format("cannot use the database: %s", db_error(db));
+        return explain_failure(db, report->found);
     if (report->found > report->version)
         return memory_format("the database has schema version %" PRId64 ", which is newer than "
                              "this program's %" PRId64 "; run a newer semel",

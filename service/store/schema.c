@@ -14,11 +14,12 @@ enum {
     PAUSE_US = 400000,
 };
 
-char *schema_list_names(void)
+static char *list_names_up_to(int64_t version)
 {
     struct buffer names = {0};
     buffer_text(&names, "schema_migration");
-    for (const struct migration_step *step = migration_steps; step->version; step++) {
+    for (const struct migration_step *step = migration_steps;
+         step->version && step->version <= version; step++) {
         char name[64];
         const char *text = step->statement.text;
         if (sscanf(text, "CREATE TABLE %63s", name) == 1 ||
@@ -27,6 +28,26 @@ char *schema_list_names(void)
             buffer_format(&names, ",%s", name);
     }
     return names.data;
+}
+
+char *schema_list_names(void)
+{
+    return list_names_up_to(INT64_MAX);
+}
+
+char *schema_explain_obstacles(struct db *db, int64_t version)
+{
+    auto_free char *all = schema_list_names();
+    auto_free char *own = list_names_up_to(version);
+    auto_rows found = db_run(db, &sql_schema_obstacles, PARAMS(param_text(all), param_text(own)));
+    if (!rows_count(found))
+        return NULL;
+    return memory_format(
+        "cannot upgrade, and nothing was changed: Semel needs the names %s, which are taken in its "
+        "schema. Rename what has them. Or stop all replicas, move Semel's tables to a schema of "
+        "their own as below, and start again. A role that only serves needs USAGE on it.\n%s",
+        rows_bytes(found, 0, OBSTACLE_ROW_NAMES).data,
+        rows_bytes(found, 0, OBSTACLE_ROW_STATEMENTS).data);
 }
 
 char *schema_find(struct db *db, struct settings *settings)

@@ -8,6 +8,10 @@
 /* The tables and indexes that the migrations make, with commas between. The caller frees it. */
 char *schema_list_names(void);
 
+/* Says which names of the migrations after `version` something else has taken, and what to do. NULL
+ * if there are none. The caller frees it. */
+char *schema_explain_obstacles(struct db *db, int64_t version);
+
 /* Finds the schema that holds Semel's tables, or that is to hold them, and writes it into the
  * settings, which pins it on every connection. Returns NULL, or a message that the caller frees. */
 char *schema_find(struct db *db, struct settings *settings);

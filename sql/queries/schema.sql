@@ -1,4 +1,5 @@
 -- columns: schema_row name, is_installed
+-- columns: obstacle_row names, statements
 
 -- name: schema_find
 -- The installations on the search path. If there is none, those that this role owns, unless the
@@ -31,6 +32,31 @@ FROM (SELECT quote_ident(nspname) AS name, true AS is_installed FROM installed
                               ELSE current_schema() END), false
       FROM beside WHERE current_schema() IS NOT NULL) found
 ORDER BY is_installed DESC, name;
+
+-- name: schema_obstacles
+-- Which of the names $1 are taken, though the installation has only $2. The statements move it to
+-- where `schema_find` looks beside such a schema.
+WITH here AS (
+    SELECT oid AS namespace, CASE nspname WHEN 'public' THEN 'semel'
+                                          ELSE left(nspname, 14) || '_semel' END AS spare
+    FROM pg_namespace WHERE nspname = current_schema()),
+taken AS (
+    SELECT relname AS name FROM pg_class, here WHERE relnamespace = namespace
+    UNION SELECT typname FROM pg_type, here WHERE typnamespace = namespace),
+own AS (
+    SELECT format('ALTER TABLE %I.%I SET SCHEMA %I;', current_schema(), relname, spare) AS statement
+    FROM pg_class JOIN here ON relnamespace = namespace
+    WHERE (relkind = 'r' AND relname = ANY (string_to_array($2::text, ',')::name[]))
+       OR (relkind = 'v' AND relname = 'schema_version_' || (SELECT max(version) FROM schema_migration)))
+SELECT @obstacle_row
+FROM (SELECT string_agg(name, ', ' ORDER BY name) AS names,
+             (SELECT format(E'BEGIN;\nCREATE SCHEMA IF NOT EXISTS %I;\n%s\nCOMMIT;', spare,
+                            (SELECT string_agg(statement, E'\n' ORDER BY statement) FROM own))
+              FROM here) AS statements
+      FROM taken
+      WHERE name = ANY (string_to_array($1::text, ',')::name[])
+        AND name <> ALL (string_to_array($2::text, ',')::name[])
+      HAVING count(*) > 0) found;
 
 -- name: schema_exists
 SELECT current_schema() IS NOT NULL;
