@@ -50,7 +50,7 @@ SELECT @recovery_row FROM semel_state FOR UPDATE;
 
 -- name: recovery_restore_is_whole
 -- A restore adds the keys only after all of the rows.
-SELECT bool_and(to_regclass(name || '_pkey') IS NOT NULL)
+SELECT bool_and(EXISTS (SELECT FROM pg_index WHERE indrelid = to_regclass(name) AND indisprimary))
 FROM unnest(ARRAY['account', 'envelope', 'history', 'identity', 'record', 'secret', 'token']) name;
 
 -- name: recovery_last_moment
@@ -63,15 +63,16 @@ END) * 1000)::bigint;
 
 -- name: recovery_last_write
 -- The last that is known before $1. A record's id starts with the time at which it was made.
+-- Tokens and later migrations prove nothing, since commands make those on a copy too.
 SELECT greatest(
     (SELECT max(fence) / 1000 FROM envelope WHERE fence / 1000 <= $1::bigint),
-    (SELECT max(created_at) FROM token WHERE created_at <= $1::bigint),
     (SELECT max(erased_at) FROM account WHERE erased_at <= $1::bigint),
     (SELECT max(made_at)
      FROM (SELECT ('x' || left(replace(id::text, '-', ''), 12))::bit(48)::bigint AS made_at
            FROM record) made
      WHERE made_at <= $1::bigint),
-    (SELECT least(installed_us / 1000, $1::bigint) FROM semel_state));
+    (SELECT least(floor(date_part('epoch', min(applied_at)) * 1000)::bigint, $1::bigint)
+     FROM schema_migration));
 
 -- name: recovery_note
 UPDATE semel_state

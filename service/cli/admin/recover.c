@@ -15,7 +15,8 @@ static void advise(const struct recovery *recovery)
                 instant_format(recovery->earlier_at).text,
                 instant_format(recovery->earlier_missing_since).text);
     fprintf(stderr,
-            "All replicas are serving. Writes after %s may be missing.\n"
+            "Running replicas serve again, and others may start.\n"
+            "Writes after %s may be missing.\n"
             "Unless this was a move with Semel stopped, do again what was done since then:\n"
             "  - Revoke the tokens that were revoked. They work again.\n"
             "  - Erase the accounts that were erased. They are back.\n"
