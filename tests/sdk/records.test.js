@@ -282,6 +282,25 @@ test("after an erasure nothing stays on disk, and a dose that never arrived is s
   assert.ok(!stored.includes(token));
 });
 
+test("a new dose under an externalId that an erasure bars is shown, and can be kept", async () => {
+  const { a, call, medicationId, doses } = await account();
+  await a.intakes.create({ medicationId, externalId: "slot-1" });
+  await a.sync();
+  await call("DELETE", "/account", undefined, { "idempotency-key": unique("erase-") });
+  await a.sync();
+  const { id } = await a.medications.create({ name: "Anew" });
+  await a.intakes.create({ medicationId: id, externalId: "slot-1", amount: 2 });
+  await a.sync();
+  const [conflict] = a.conflicts();
+  assert.equal(conflict.reason, "erased");
+  await a.resolve(conflict, "mine");
+  await a.sync();
+  assert.deepEqual(
+    (await doses()).map(({ amount }) => amount),
+    [2],
+  );
+});
+
 test("processes that share a folder, and end in mid-sync, lose and double nothing", async () => {
   const { open, actorId, medicationId, doses } = await account();
   const folder = scratch("store-");

@@ -63,7 +63,9 @@ const applied = ({ id, version }: Pick<Result, "id" | "version">): Verdict => ({
 function judge(entry: Entry, result: Result): Omit<Outcome, "entry"> {
   const { status, reason, issues = [], warnings = [] } = result;
   const warns = (wanted: string) => warnings.some(({ code }) => code === wanted);
-  if (reason === "erased") return {};
+  // A new record may bear an erased one's externalId.
+  const isNew = entry.action === "create" && !entry.afterRollback;
+  if (reason === "erased") return isNew ? { verdict: refused("erased") } : {};
   if (reason || status === "skipped" || status === "failed") {
     const unknown = issues.filter(({ code }) => code === "unknown_field");
     const readOnly = unknown.map(({ path }) => path).filter((name) => name in entry.seen);
