@@ -4,13 +4,15 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync } from "node:fs";
 import net from "node:net";
-import { client, scratch, times, unique, until } from "../support/semel.js";
+import { python, pythonEnv } from "../sdk/python.js";
+import { client, root, run, scratch, times, unique, until } from "../support/semel.js";
 import { interleave, open } from "./parts.js";
 import { profiled } from "./profile.js";
 import { median } from "./tools.js";
 
 const AT_ONCE = 64;
 const STORED = 5000;
+const PYTHON_JOBS = 10000;
 
 const order = (idempotencyKey) => ({ idempotencyKey, actorId: "alice", amount: 10 });
 const receipt = ({ idempotencyKey, amount }) => ({ order: idempotencyKey, paid: amount });
@@ -90,6 +92,9 @@ export async function clients({ seconds, rounds }) {
     return figures;
   };
   for (const job of [ours, theirs.job]) await drive(job, stored, AT_ONCE, (done) => done < STORED);
+  const env = { ...process.env, ...pythonEnv, SEMEL_URL: semel.url, SEMEL_TOKEN: token };
+  const inPython = (atOnce) => async () =>
+    JSON.parse(await run(python, [`${root}/tests/bench/jobs.py`, PYTHON_JOBS, atOnce], { env }));
   const results = await interleave(rounds, {
     "Semel, first jobs": profiled(semel, measure(ours, AT_ONCE, false)),
     "Powertools, first jobs": profiled({}, measure(theirs.job, AT_ONCE, false)),
@@ -97,7 +102,9 @@ export async function clients({ seconds, rounds }) {
     "Powertools, replays": measure(theirs.job, AT_ONCE, true),
     "Semel, a lone job": measure(ours, 1, false),
     "two plain requests": measure(plainly(client(semel, token), work), 1, false),
+    "Python, first jobs": inPython(AT_ONCE),
   });
+  results["Python, all at once"] = await inPython(PYTHON_JOBS)();
   await theirs.close();
   await redis.stop();
   await close();

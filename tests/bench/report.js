@@ -108,6 +108,12 @@ function clientTargets(clients, least, most) {
       clients[`Semel, ${what}`].rate / clients[`Powertools, ${what}`].rate,
       goal,
     );
+  least(
+    "The Python async client's first jobs ÷ the TypeScript client's",
+    clients["Python, first jobs"].rate / clients["Semel, first jobs"].rate,
+    0.33,
+  );
+  most("Claims lost among 10,000 Python jobs at once", clients["Python, all at once"].lost, 0);
   most(
     "The TypeScript client's lone job ÷ two plain requests, by p50",
     clients["Semel, a lone job"].p50 / clients["two plain requests"].p50,
@@ -369,11 +375,11 @@ export function markdown(machine, results) {
     batches && listed("Batches and lists of claims", batches),
     results.clients &&
       table(
-        ["One Node process", "Jobs a second", "p50 ms"],
+        ["One process", "Jobs a second", "p50 ms"],
         Object.entries(results.clients).map(([name, { rate, p50 }]) => [
           name,
           whole(rate),
-          fine(p50),
+          p50 ? fine(p50) : "",
         ]),
       ),
     proxy && listed("Proxy mode, 64 connections", proxy.loads),

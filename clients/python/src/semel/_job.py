@@ -175,6 +175,7 @@ class Job:
         plan, lease = self._plan, self._lease
         may_have_effect = False
         try:
+            lease.note_start()
             if self._events:
                 self._events.granted(grant["attempt"])
             claim = plan.claim_type(plan.naming, grant, lease.alarm, lease.save)

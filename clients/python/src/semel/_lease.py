@@ -12,6 +12,7 @@ from ._claim import OVERRUN, Alarm
 from ._clock import now
 from ._errors import ClaimLost
 from ._link import Link, Retry, backoff
+from ._turn import Turn
 
 # Shares of the lease, counted from when its last renewal was sent. Semel's count starts later.
 RENEW_AT = 1 / 3
@@ -30,6 +31,7 @@ class Lease:
         self._max_run = max_run
         self._retry = Retry(link.settings.timeout)
         self._renewed_at = 0.0
+        self._turn = Turn(link.starting)
         self._acquiring: asyncio.Task[Any] | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._overrun_timer: asyncio.TimerHandle | None = None
@@ -42,6 +44,7 @@ class Lease:
     async def acquire(self, options: dict[str, Any], wait_until: float) -> Answer:
         """Waits out a running holder. A grant that it returns is fresh, and is being renewed."""
         self._acquiring = asyncio.current_task()
+        await self._turn.take()
         call = {"op": "claim", **self.holding, **options}
         waits = False
         while True:
@@ -52,6 +55,10 @@ class Lease:
                 answer = await self._link.wait(call, wait_until, self._retry)
             else:
                 answer = await self._link.call(call, self._retry)
+            if answer.state == "claimed":
+                self._turn.keep_until_start()
+            else:
+                self._turn.end()
             if self._retry.is_abandoned:
                 self._retry.in_doubt |= answer.state == "claimed"
                 await self._give_up()
@@ -86,6 +93,10 @@ class Lease:
         self._retry.in_doubt = True
         await self._give_up()
 
+    def note_start(self) -> None:
+        """From the caller's thread, which has taken the grant."""
+        self._link.engine.loop.call_soon_threadsafe(self._turn.end)
+
     def save(self, checkpoint: Any) -> Future[None]:
         if self._has_ended:
             raise ClaimLost("This attempt has ended.")
@@ -117,6 +128,7 @@ class Lease:
 
     def stop(self) -> None:
         self._is_stopped = True
+        self._turn.end()
         for timer in self._timer, self._overrun_timer:
             if timer:
                 timer.cancel()
@@ -138,6 +150,7 @@ class Lease:
         return self._failure
 
     async def _give_up(self) -> None:
+        self._turn.end()
         # Left alone, a grant that nobody knows of would block the key, and under hold for good.
         if self._retry.in_doubt:
             await self._link.try_once({"op": "release", **self.holding}, PARTING)

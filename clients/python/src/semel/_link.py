@@ -17,6 +17,7 @@ from ._values import encode
 
 MOST_WAITING = 64  # Each takes a connection. Further callers poll, in batches.
 LONGEST_WAIT = 30
+MOST_STARTING = 256  # See Turn.
 SHORTEST_TRY = 0.1  # A last try with less time could only fail, and would hide the real cause.
 
 # The random module's own generator is the application's to seed.
@@ -44,6 +45,7 @@ class Link:
         self.engine = Engine(self._connections.close)
         self._batcher = Batcher(self.engine, self._connections, settings.request_timeout)
         self._waiting = 0
+        self.starting = asyncio.Semaphore(MOST_STARTING)
         self.engine.submit(self._connections.warm_up())
 
     async def try_once(self, call: dict[str, Any], timeout: float) -> Answer:
