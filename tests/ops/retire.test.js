@@ -82,7 +82,7 @@ test("behind a pooler, a replica with a stale keyring gets 503s until it has the
   await site.semel("keys", "activate", next);
 
   const refusal = await site.attempt("keys", "retire", direct.firstKey);
-  assert.match(refusal.stderr, /still seals 2 cells/);
+  assert.match(refusal.stderr, /still seals 3 cells/);
   assert.equal((await call(...put("early"))).status, 201, "a refused retire bars nobody");
   await site.semel("reseal");
   await site.semel("keys", "retire", direct.firstKey);

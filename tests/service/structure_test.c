@@ -245,6 +245,7 @@ Test(structure, without_read_an_answer_shows_only_what_is_listed)
         "counts.answers",
         "counts.claims",
         "counts.tokens",
+        "counts.grants",
         "data.merged",
         "data.removed",
         "data.ignoredColumns",

@@ -40,7 +40,7 @@ export async function rotateBeside(site, link, sql = site.sql) {
 }
 
 export async function cellsUnder(site, key) {
-  const cells = ["envelope", "record", "token", "secret", "history"].map(
+  const cells = ["envelope", "record", "token", "secret", "history", "carer", "listed_account"].map(
     (name) => `SELECT cell FROM ${name}`,
   );
   cells.push("SELECT label FROM envelope", "SELECT label FROM history");

@@ -46,7 +46,8 @@ static const char harmless_parts[] =
     "categor|device|source|weekday|dayofweek|timeofday|month|frequen|instruction|archived|"
     "reminder|posture|position|irregular|remark|comment|memo|bemerk|notiz|wochentag|apotheke|farmacia|arzt";
 static const char harmless_headers[] = "by|lot|prn|form|type|kind|tag|tags|day|app|arm|slot|gp|rx|"
-                                       "id|row|no|nr|where|why|how|class|period|shop|store|room";
+                                       "id|row|no|nr|where|why|how|class|period|shop|store|room|"
+                                       "misc|info|details|extra";
 
 /* Values. */
 static const char denials[] = "no|not|never|didnt|none|skipped|skip|missed|refused|declined|held|"
@@ -182,7 +183,7 @@ static bool is_code(struct bytes value)
 {
     size_t words = 1;
     for (size_t i = 0; i < value.size; i++) {
-        if (isdigit((unsigned char)value.data[i]))
+        if (isdigit((unsigned char)value.data[i]) || value.data[i] == '\n')
             return false;
         words += value.data[i] == ' ';
     }
