@@ -378,7 +378,7 @@ test("a result or checkpoint of any depth is either stored and answered, or not 
 test("a result that looks like the rest of its answer is kept apart from it", async () => {
   const own = await account();
   for (const result of [null, ',"replayed":', { a: 1, replayed: true, firstAt: EIGHT }]) {
-    const entry = { method: "m", key: JSON.stringify(result) };
+    const entry = { method: "m", key: JSON.stringify(result), guardKey: false };
     const [put, got] = await own.calls(
       ["Idempotency/put", { ...entry, result }],
       ["Idempotency/get", entry],

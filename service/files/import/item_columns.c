@@ -1,7 +1,9 @@
 #include "files/import/item.h"
 
+#include "files/import/mapping.h"
+
 /* Where a member is read from: the first of its roles that the table has, and for a time also the
- * column with the time of day. */
+ * column with the time of day. Any other is read from the field of its name in a mapping. */
 static const struct {
     const char *member;
     enum role roles[2];
@@ -11,11 +13,6 @@ static const struct {
     {"takenAt", {ROLE_TAKEN_AT, ROLE_SCHEDULED_FOR}, ROLE_TAKEN_CLOCK},
     {"scheduledFor", {ROLE_SCHEDULED_FOR, ROLE_TAKEN_AT}, ROLE_SCHEDULED_CLOCK},
     {"outcome", {ROLE_OUTCOME, ROLE_STATUS}, ROLE_COUNT},
-    {"amount", {ROLE_AMOUNT, ROLE_COUNT}, ROLE_COUNT},
-    {"unit", {ROLE_UNIT, ROLE_COUNT}, ROLE_COUNT},
-    {"doseTaken", {ROLE_DOSE_TAKEN, ROLE_COUNT}, ROLE_COUNT},
-    {"note", {ROLE_NOTE, ROLE_COUNT}, ROLE_COUNT},
-    {"externalId", {ROLE_EXTERNAL_ID, ROLE_COUNT}, ROLE_COUNT},
     {"type", {ROLE_OTHER_TYPE, ROLE_NAME}, ROLE_COUNT},
     {"value", {ROLE_OTHER_VALUE, ROLE_AMOUNT}, ROLE_COUNT},
     {"measuredAt", {ROLE_OTHER_TIME, ROLE_TAKEN_AT}, ROLE_TAKEN_CLOCK},
@@ -39,6 +36,9 @@ static json_t *column_of(const struct table *table, const json_t *member)
         const char *clock = header_of(table, sources[i].clock);
         return header && clock ? json_sprintf("%s, %s", header, clock) : json_string(header);
     }
+    for (const struct mapped_field *field = mapped_fields; field->name; field++)
+        if (json_text_is(member, field->name))
+            return json_string(header_of(table, field->role));
     return NULL;
 }
 
