@@ -1,6 +1,6 @@
 // What each released format stored must open in every later release. Add a folder for a new format,
-// and never change an old one. `1` and `2` are of those formats, `2-final` is of release 0.2.0 as
-// it was published, and `1-and-2` was written by replicas of 0.1.0 and 0.2.0 side by side.
+// and never change an old one. `1`, `2` and `3` are of those formats, `2-final` is of release 0.2.0
+// as it was published, and `1-and-2` was written by replicas of 0.1.0 and 0.2.0 side by side.
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { test } from "node:test";
@@ -61,6 +61,9 @@ for (const format of readdirSync(formats)) {
       "-f",
       `${formats}/${format}/database.sql`,
     ]);
+    // From format 3 on, a loaded dump is noticed, and is served only after a recovery.
+    if (parseInt(format) >= 3)
+      assert.equal(JSON.parse(await site.semel("recover")).found, "restored_copy");
     await replay(site, token, [...replayKeys, ...records]);
     if (proxied) await replayThroughProxy(site, proxied);
   });
