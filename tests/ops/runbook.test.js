@@ -44,12 +44,15 @@ test("the runbook settles one claim, those of a report, and all of a method", as
   await expectData(op("claim", "welcome", mail), 201);
 });
 
-test("the examples of claims end in a replay, a list and a batch, which erasure's wipes", async () => {
+test("the examples of claims end in a replay, a list and a batch, and erasure's wipes only bob", async () => {
   const { follow, op } = await newTenant();
   assert.match(
     await follow("claims.md"),
     /"replayed":false[^]*"replayed":true[^]*"claims":\[][^]*"status":201[^]*"status":200/,
   );
+  const bobs = { method: "charge", actorId: "bob" };
+  await expectData(op("put", "order-18", { ...bobs, result: 1 }), 201);
   await follow("moving-data.md", "## Erasure");
-  await expectError(op("get", "order-18", { method: "charge" }), 410, "erased");
+  await expectError(op("get", "order-18", bobs), 410, "erased");
+  await expectData(op("get", "order-18", { method: "charge" }), 200, { result: { paid: true } });
 });
