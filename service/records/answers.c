@@ -152,6 +152,13 @@ static const struct field detail_fields[] = {
     {"attempt", &field_integer},
     {"lapsedAt", &field_instant},
     {"lapsedForMs", &field_integer, .about = "By the database's clock."},
+    {"leaseMs", &field_integer, .about = "The length of the lease that has ended."},
+    {"cause", &field_choice, .choices = (const char *const[]){"lapsed", "failed", NULL}},
+    {"error", &field_any, .keywords = "{'type':['string','null']}",
+     .about = "What the holder reported."},
+    {"reason", &field_choice,
+     .choices = (const char *const[]){"erased", "rolled_back", "no_grant", NULL},
+     .about = "Why a cursor or a caller's access has ended."},
     {0},
 };
 

@@ -44,7 +44,8 @@ const FROM_CELL = 'json_object_set_new(entry, "externalId", json_string(cell));'
 test("no module of the service offends", () => {
   assert.ok(
     modules.some(
-      (module) => module.name === "files_backup_restore" && module.uses.includes("identity_unguarded"),
+      (module) =>
+        module.name === "files_backup_restore" && module.uses.includes("identity_unguarded"),
     ),
   );
   assert.deepEqual(offences(modules), []);

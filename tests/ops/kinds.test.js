@@ -11,7 +11,12 @@ const headache = { name: "headache", severity: 4, noticedAt: "2020-03-01T07:00:0
 
 async function buildWithKind() {
   const copy = scratch("kinds-");
-  for (const path of [...SOURCES, "tests/meson.build", "openapi/redocly.yaml"])
+  for (const path of [
+    ...SOURCES,
+    "tests/meson.build",
+    "docker/alerts.yaml",
+    "openapi/redocly.yaml",
+  ])
     cpSync(`${root}/${path}`, `${copy}/${path}`, { recursive: true });
   const edit = (path, place, text) =>
     writeFileSync(`${copy}/${path}`, readFileSync(`${copy}/${path}`, "utf8").replace(place, text));

@@ -72,6 +72,8 @@ test("keys rotate under write load on two replicas, with reseal killed midway", 
     report.tables.slice(3).map(({ table, resealed }) => [table, resealed]),
     [
       ["token", 1],
+      ["carer", 0],
+      ["listed_account", 1],
       ["secret", 1],
     ],
   );
@@ -124,8 +126,8 @@ test("plain cells are counted, then sealed, and one that will not open is left a
   assert.match((await site.attempt("serve")).stderr, /--allow-plain/);
   await (await site.serve("--allow-plain")).stop();
   const counts = ({ resealed, plain, failed }) => [resealed, plain, failed];
-  assert.deepEqual(counts(JSON.parse(await site.semel("reseal"))), [0, 3, 0]);
-  assert.deepEqual(counts(JSON.parse(await site.semel("reseal", "--seal-plain"))), [3, 0, 0]);
+  assert.deepEqual(counts(JSON.parse(await site.semel("reseal"))), [0, 4, 0]);
+  assert.deepEqual(counts(JSON.parse(await site.semel("reseal", "--seal-plain"))), [4, 0, 0]);
   replica = await site.serve();
   assert.equal((await put(client(replica, token), "k")).status, 200);
   assert.equal((await listAll(client(replica, token), "/medications"))[0].name, "A");
@@ -134,7 +136,7 @@ test("plain cells are counted, then sealed, and one that will not open is left a
   const damaged = await site.sql("UPDATE envelope SET cell = cell || 'x'::bytea RETURNING cell");
   await site.semel("keys", "activate", await site.semel("keys", "add"));
   const { code, stdout, stderr } = await site.attempt("reseal");
-  assert.deepEqual([code, counts(JSON.parse(stdout))], [1, [2, 0, 1]]);
+  assert.deepEqual([code, counts(JSON.parse(stdout))], [1, [3, 0, 1]]);
   assert.match(stderr, /a cell of envelope will not open/);
   assert.deepEqual(await site.sql("SELECT cell FROM envelope"), damaged);
 });

@@ -67,3 +67,11 @@ Test(settling, batch_has_each_answer_with_its_status)
            "{'status':200,'data':null},{'status':201},{'status':200},{'status':201},"
            "{'status':422},{'data':{'released':false}},{'data':{'invalidated':true}}]}}");
 }
+
+Test(settling, the_summary_counts_what_is_unfinished)
+{
+    token = make_token("--scope idempotency,claims");
+    EXPECT(OP("claim", "running", NOTHING), 201, "{}");
+    EXPECT(GET("/claims/summary"), 200,
+           "{'data':{'states':{'in_progress':{'count':1}},'groups':[{'method':'m','count':1}]}}");
+}

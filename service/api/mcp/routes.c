@@ -69,7 +69,7 @@ const struct route mcp_routes[] = {
          {200, "With --oidc-issuer.", &(const struct form){.is_open = true},
           "{'resource':'https://semel.example/mcp','authorization_servers':['https://id.example']}",
           JSON_MEDIA},
-         {404, .problem = &problem_not_found})},
+         {404, "Without one.", .problem = &problem_not_found})},
     {0},
 };
 
