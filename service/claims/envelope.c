@@ -123,7 +123,7 @@ bool envelope_assume(const struct reading *last, struct grants *grants, struct v
     struct db_time time = last->time;
     time.us += since;
     bool is_holders_put = claim->request.op == OP_PUT && claim->request.token.present;
-    if (since > CLOCK_TRUSTED_US)
+    if (since > CLOCK_TRUSTED_US || time.skew_ms)
         return false;
     if (is_holders_put ? !assume_granted(grants, vault, claim, &time)
                        : last->keys != KEYS_NEW || claim->read_at_us)

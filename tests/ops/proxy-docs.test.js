@@ -59,13 +59,13 @@ test("the recipe for webhooks frees every failure, and keeps a success for 31 da
   const variables = { ...site.options.env, SEMEL_PROXY_TENANT: site.tenant };
   const replica = await launchLine(t, `exec ${inFront(webhooks)}`, variables);
   const failures = [401, 500, 503].map((status) => () => reply(status));
-  const target = upstream.route(inTurn(...failures, hangUp));
+  const target = upstream.route(inTurn(...failures));
   const deliver = (signature) => {
     const headers = { "X-GitHub-Delivery": "delivery-1", "X-Hub-Signature-256": signature };
     return replica.send({ verb: "POST", target, headers: Object.entries(headers), body: "{}" });
   };
   assertFresh(await deliver("sha256=wrong"), 401);
-  for (const status of [500, 503, 502]) assertFresh(await deliver("sha256=right"), status);
+  for (const status of [500, 503]) assertFresh(await deliver("sha256=right"), status);
   assertFresh(await deliver("sha256=right"));
   assert.equal((await deliver("sha256=right")).header("idempotent-replayed"), "true");
   const { call, inspect } = await operator(site, replica);

@@ -17,7 +17,8 @@ async function withLogin(...statements) {
   const token = await site.token();
   await site.sql(`CREATE ROLE ${login}_group; CREATE ROLE ${login} LOGIN IN ROLE ${login}_group;
     GRANT SELECT, INSERT, UPDATE, DELETE
-    ON secret, token, envelope, account, identity, record, schema_migration, semel_state
+    ON secret, token, envelope, account, identity, record, schema_migration, semel_state,
+       listed_account
     TO ${login}_group`);
   for (const statement of statements) await site.sql(statement.replaceAll("LOGIN", login));
   return { site, token, url: site.url.replace("semel@", `${login}@`) };

@@ -184,7 +184,7 @@ void route_flags_add_issue(struct buffer *out, const struct route_flags *flags, 
     buffer_text(out, path.size ? ": " : "");
     printable_text(out, json_get_bytes(issue, "message"));
     add_list(out, " One of: ", json_object_get(issue, "choices"));
-    if (json_has(issue, "column")) {
+    if (json_has(issue, "column") && !bytes_equal(json_get_bytes(issue, "column"), path)) {
         buffer_text(out, "\n    Header: ");
         printable_text(out, json_get_bytes(issue, "column"));
     }
