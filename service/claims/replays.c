@@ -3,7 +3,7 @@
 #include <pthread.h>
 
 enum {
-    SLOTS = 8192,
+    SLOTS = 2048,
     KEYS_LIMIT = SLOTS / 2, /* So that a search for a slot ends soon. */
     STORE_AFTER_MS = 4000,
     ROWS_PER_COMMIT = 128,

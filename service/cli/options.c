@@ -53,7 +53,7 @@ static const struct flag settings[] = {
     {"max-connections", GROUP_SERVING, FLAG_INTEGER, AT(max_connections), "10000", 1, 1000000,
      "Most connections that are served; further ones get a 503"},
     {"loops", GROUP_SERVING, FLAG_INTEGER, AT(loops), NULL, 1, 64,
-     "Event loops for each port; by default one for each core, up to 8"},
+     "Event loops for each port; by default up to 8, by the number of cores"},
     {"buffer-bytes", GROUP_SERVING, FLAG_INTEGER, AT(buffer_bytes),
      "268435456", 1 << 20, INT64_MAX / 2,
      "Memory for all large requests and answers; a token may hold three quarters"},

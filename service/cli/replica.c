@@ -59,6 +59,7 @@ static char *open_ports(struct replica *replica, const struct settings *settings
         .budget = &replica->budget,
         .address = settings->listen,
         .max_connections = settings->max_connections,
+        .cores_per_loop = 2,
         .takes_tls = true,
         .before_round = hold,
         .after_round = release,
@@ -72,6 +73,7 @@ static char *open_ports(struct replica *replica, const struct settings *settings
     plan.context = replica->proxy;
     plan.address = settings->proxy_listen;
     plan.max_connections = proxy_max_connections(settings);
+    plan.cores_per_loop = 1;
     plan.takes_tls = false;
     return server_open(&plan, &replica->proxy_server);
 }

@@ -17,13 +17,15 @@ enum {
     LEAST_CONNECTIONS_A_LOOP = 64,
 };
 
-/* One for each core, unless so few connections are allowed that a share of them is of no use. */
+/* By the cores, unless so few connections are allowed that a share of them is of no use. */
 static size_t count_loops(const struct server_plan *plan)
 {
     if (plan->settings->loops)
         return (size_t)plan->settings->loops;
     cpu_set_t cores;
-    int64_t count = sched_getaffinity(0, sizeof cores, &cores) ? MOST_LOOPS : CPU_COUNT(&cores);
+    int64_t count = sched_getaffinity(0, sizeof cores, &cores)
+                        ? MOST_LOOPS
+                        : CPU_COUNT(&cores) / plan->cores_per_loop;
     count = MIN(count, plan->max_connections / LEAST_CONNECTIONS_A_LOOP);
     return (size_t)MAX(MIN(count, MOST_LOOPS), 1);
 }

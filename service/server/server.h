@@ -1,4 +1,4 @@
-/* The HTTP server: one port, an event loop for each core, and a handler that gives its requests a
+/* The HTTP server: one port, several event loops, and a handler that gives its requests a
  * meaning. Framing, deadlines, the cap on connections and draining are the same for any handler. */
 #pragma once
 
@@ -41,7 +41,8 @@ struct server_plan {
     struct budget *budget;
     const char *address;
     int64_t max_connections;
-    bool takes_tls; /* If the settings have a certificate. */
+    int64_t cores_per_loop; /* More than 1 leaves cores to the workers that a loop feeds. */
+    bool takes_tls;         /* If the settings have a certificate. */
 
     /* Around each round, so that the work that its requests start can travel together. */
     void (*before_round)(void *round_context);
