@@ -31,7 +31,8 @@ describe("semel run with an unknown outcome", { concurrency: 4 }, () => {
   }
 
   test("an effect that lands within a lease of the lapse is found", async () => {
-    const job = new Job(DIES_FIRST, "--lease-ms=4000", ...CHECK);
+    const notesLast = "test -e effects; found=$?; echo x >>checks; exit $found";
+    const job = new Job(DIES_FIRST, "--lease-ms=4000", "--check", notesLast);
     await job.run();
     job.flags[0] = "--lease-ms=100";
     const retry = job.start();
