@@ -12,6 +12,7 @@ migrations = files(
   'migrations/0010_schema_version.sql',
   'migrations/0011_rollback.sql',
   'migrations/0012_carers.sql',
+  'migrations/0013_expiry.sql',
 )
 
 queries = files(

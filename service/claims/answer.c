@@ -72,12 +72,14 @@ static json_t *completed(const struct claim_call *claim, bool replayed)
     return json_verbatim(buffer_bytes(&out));
 }
 
-/* Cuts the result out of what `completed` wrote, and parses only the rest. */
+/* A result is cut out of what `completed` wrote, and only the rest is parsed. */
 json_t *claims_as_object(json_t *data)
 {
     struct bytes text = json_verbatim_source(data);
     if (!text.data)
         return json_incref(data);
+    if (!bytes_starts_with(text, BEFORE_RESULT))
+        return json_read(text, &(struct json_slices){1, {"checkpoint"}}, NULL);
     const char *start = text.data + strlen(BEFORE_RESULT);
     struct bytes rest = {text.data + text.size, 0};
     while (!bytes_starts_with(rest, AFTER_RESULT))
@@ -96,15 +98,29 @@ static json_t *checkpoint_of(const struct claim_call *claim)
     return claim_call_payload(claim).data ? json_verbatim(claim_call_payload(claim)) : NULL;
 }
 
+/* A renewal has no token. */
 static json_t *claimed(const struct claim_call *claim, const char *token)
 {
     const struct claim_entry *entry = &claim->decision.entry;
-    return json_pack("{ss ss* sI sI ss so so* so*}", "state", "claimed", "claimToken", token,
-                     "fence", (json_int_t)entry->fence, "attempt", (json_int_t)entry->attempt,
-                     "onLapse", view_on_lapse(claim_is_held_on_lapse(entry)), "leaseExpiresAt",
-                     json_instant(entry->state_at), "checkpoint",
-                     token ? checkpoint_of(claim) : NULL, "mayHaveRun",
-                     token && claim->decision.may_have_run ? json_true() : NULL);
+    auto_buffer out = {0};
+    buffer_text(&out, "{\"state\":\"claimed\"");
+    if (token) {
+        buffer_text(&out, ",\"claimToken\":");
+        json_write_string(&out, bytes_from(token));
+    }
+    buffer_text(&out, ",\"fence\":");
+    buffer_integer(&out, entry->fence);
+    buffer_text(&out, ",\"attempt\":");
+    buffer_integer(&out, entry->attempt);
+    buffer_text(&out, ",\"onLapse\":");
+    json_write_string(&out, bytes_from(view_on_lapse(claim_is_held_on_lapse(entry))));
+    add_instant(&out, ",\"leaseExpiresAt\":\"", entry->state_at);
+    if (token && claim_call_payload(claim).data) {
+        buffer_text(&out, ",\"checkpoint\":");
+        buffer_add(&out, claim_call_payload(claim));
+    }
+    buffer_text(&out, token && claim->decision.may_have_run ? ",\"mayHaveRun\":true}" : "}");
+    return json_verbatim(buffer_bytes(&out));
 }
 
 static json_t *viewed(const struct claim_call *claim)

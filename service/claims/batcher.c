@@ -138,7 +138,7 @@ static void commit(struct db *db, const struct service *service, struct writes *
         struct claim_call *claim = writes->claims[i];
         if (!claim->decision.writes)
             last.keys = KEYS_USED;
-        else if (!claim->keeps_label)
+        else
             grants_note(service->grants, claim);
         conclude_write(claim, db_failure(db), writes->count);
     }

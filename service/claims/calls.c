@@ -18,9 +18,7 @@ static void discard(struct claim_call *claim)
 {
     struct call *call = claim->call;
     claim_call_free(claim);
-    buffer_free(&claim->token);
-    buffer_free(&claim->payload);
-    buffer_free(&claim->error);
+    free(claim->texts);
     free(claim);
     call_finish(call);
 }
@@ -98,7 +96,7 @@ static bool take_fingerprint(struct call *call, struct claim_call *claim)
     return true;
 }
 
-static bool take_payload(struct claim_call *claim)
+static bool take_payload(struct claim_call *claim, struct buffer *text)
 {
     struct call *call = claim->call;
     struct claim_request *request = &claim->request;
@@ -106,8 +104,8 @@ static bool take_payload(struct claim_call *claim)
     const json_t *value = json_object_get(call->args, name);
     /* An omitted result is stored as null. */
     if (value || request->omits_result)
-        json_write(&claim->payload, value);
-    request->payload = buffer_bytes(&claim->payload);
+        json_write(text, value);
+    request->payload = buffer_bytes(text);
     int64_t limit = call_service(call)->settings->max_result_bytes;
     if (request->payload.size <= (size_t)limit || request->omits_result)
         return true;
@@ -133,17 +131,17 @@ static bool check_resolved_result(struct call *call, const struct claim_call *cl
     return false;
 }
 
-static void take_token(struct claim_call *claim)
+static void take_token(struct claim_call *claim, struct buffer *made)
 {
-    struct bytes given = json_get_bytes(claim->call->args, "claimToken");
-    if (given.data)
-        buffer_add(&claim->token, given);
-    else if (claim->request.op == OP_CLAIM)
-        random_text(&claim->token, TOKEN_RANDOM_BYTES);
+    claim->token = json_get_bytes(claim->call->args, "claimToken");
+    if (!claim->token.data && claim->request.op == OP_CLAIM) {
+        random_text(made, TOKEN_RANDOM_BYTES);
+        claim->token = buffer_bytes(made);
+    }
     if (claim->token.data)
         claim->request.token = (struct optional_digest){
             true, VAULT_HASH(call_service(claim->call)->vault, "claim-token", BYTES_OF(claim->key),
-                             buffer_bytes(&claim->token))};
+                             claim->token)};
 }
 
 static void take_trace(struct claim_call *claim)
@@ -212,16 +210,41 @@ static void take_options(struct call *call, struct claim_call *claim)
     claim->given.holder = json_get_bytes(args, "holder");
 }
 
+/* A claim may wait for half a minute, and needs only these of its call meanwhile. And a tree costs
+ * several times as much to free on another thread than the one that parsed it. */
+static void keep_only_texts(struct claim_call *claim)
+{
+    struct label *given = &claim->given;
+    struct bytes *texts[] = {&given->method, &given->actor, &given->key,   &given->holder,
+                             &given->reason, &given->error, &claim->token, &claim->request.payload};
+    size_t size = 0;
+    for (size_t i = 0; i < COUNT(texts); i++)
+        size += texts[i]->size + 1;
+    char *end = claim->texts = memory_new(size);
+    for (size_t i = 0; i < COUNT(texts); i++) {
+        if (!texts[i]->data)
+            continue;
+        texts[i]->data = memcpy(end, texts[i]->data, texts[i]->size);
+        end += texts[i]->size;
+        *end++ = '\0';
+    }
+    json_decref(claim->call->args);
+    claim->call->args = NULL;
+}
+
 void claims_start(struct call *call)
 {
     struct claim_call *claim = memory_zeroed(1, sizeof *claim);
+    auto_buffer token = {0};
+    auto_buffer payload = {0};
+    auto_buffer error = {0};
     claim->call = call;
     claim->job.owner = call_owner(call);
     take_names(call, claim);
     take_options(call, claim);
-    take_token(claim);
+    take_token(claim, &token);
     take_trace(claim);
-    if (!take_fingerprint(call, claim) || !take_payload(claim) ||
+    if (!take_fingerprint(call, claim) || !take_payload(claim, &payload) ||
         !check_resolved_result(call, claim)) {
         discard(claim);
         return;
@@ -230,15 +253,13 @@ void claims_start(struct call *call)
     if (op == OP_RESOLVE)
         take_resolve(call, claim);
     if (op == OP_FAIL) {
-        text_add_line(&claim->error, json_get_bytes(call->args, "error"), LABEL_ERROR_LIMIT);
-        claim->given.error = buffer_bytes(&claim->error);
+        text_add_line(&error, json_get_bytes(call->args, "error"), LABEL_ERROR_LIMIT);
+        claim->given.error = buffer_bytes(&error);
     }
     if ((op == OP_CLAIM || op == OP_PUT) && json_is_false(json_object_get(call->args, "guardKey")))
         count_unstable_key(claim->given.key);
     claim->wait_ms = json_get_integer(call->args, "waitMs", 0);
-    /* A claim may wait for half a minute, and needs none of its args meanwhile. They are also
-     * cheapest to free on the thread that parsed them. */
-    json_object_del(call->args, "args");
+    keep_only_texts(claim);
     if (call->round) {
         claim_round_add(call->round, claim);
         return;

@@ -15,7 +15,7 @@ void claim_call_free(struct claim_call *claim)
 {
     buffer_free(&claim->opened);
     buffer_free(&claim->label_text);
-    buffer_free(&claim->label_cell);
+    claim->place = (struct row_place){0};
     claim->keeps_label = false;
     claim->label = (struct label){0};
 }

@@ -4,6 +4,7 @@
 #include "base/trace.h"
 #include "claims/claim.h"
 #include "claims/label.h"
+#include "store/values.h"
 #include "workers/job.h"
 
 struct claim_call {
@@ -25,7 +26,9 @@ struct claim_call {
     struct buffer opened; /* The stored payload and label, where the decision needs them. */
     struct buffer label_text;
     struct label label;
-    struct buffer label_cell; /* As it was written with a grant. See grants.h. */
+    /* These three are for grants.h. */
+    struct row_place place;
+    uint32_t label_key_id;
     bool keeps_label;
     int64_t read_at_us;
     struct decision decision;
@@ -39,11 +42,10 @@ struct claim_call {
     int64_t submitted_at;
     int64_t contended_at;
 
-    /* Where it comes from the API: its call, and the texts that the request borrows. */
+    /* Where it comes from the API: its call, and one block for all the texts above. */
     struct call *call;
-    struct buffer token;
-    struct buffer payload;
-    struct buffer error;
+    struct bytes token; /* Followed by a NUL. */
+    char *texts;
     struct trace_id trace;
     size_t room; /* What its answer has taken of its batch's. */
 };

@@ -73,15 +73,13 @@ static void seal_label(struct new_row *row, struct vault *vault, struct claim_ca
     const struct cell_place place = cell_place_of_label(BYTES_OF(claim->key));
     label_write(&row->label_text, &label);
     vault_seal(vault, &place, buffer_bytes(&row->label_text), &row->label_cell);
-    buffer_truncate(&claim->label_cell, 0);
-    if (claim->decision.verdict == VERDICT_CLAIMED || claim->decision.verdict == VERDICT_RENEWED)
-        buffer_add(&claim->label_cell, buffer_bytes(&row->label_cell));
+    cell_key_id(buffer_bytes(&row->label_cell), &claim->label_key_id);
 }
 
 static void fill_label(struct new_row *row, struct vault *vault, struct claim_call *claim)
 {
     if (claim->keeps_label)
-        buffer_add(&row->label_cell, buffer_bytes(&claim->label_cell));
+        buffer_text(&row->label_cell, "");
     else
         seal_label(row, vault, claim);
     bool same_tenant = row->tenant && !strcmp(row->tenant, claim->tenant);
@@ -137,7 +135,8 @@ void new_row_fill(struct new_row *row, struct vault *vault, struct claim_call *c
     values[ENVELOPE_ROW_METHOD] = param_integer_or_null(has_label, row->method_hash);
     values[ENVELOPE_ROW_NAME] = param_integer_or_null(
         has_label, has_label ? label_hash_key(vault, claim->tenant, claim->given.key) : 0);
-    values[ENVELOPE_ROW_COLUMNS] = param_integer_or_null(claim->has_row, claim->stored.version);
+    values[NEW_ROW_EXPECTED] = param_integer(claim->stored.version);
+    values[NEW_ROW_PLACE] = param_place(&claim->place);
 }
 
 void new_row_free(struct new_row *row)

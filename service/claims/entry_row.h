@@ -15,11 +15,18 @@ bool entry_row_open_label(struct vault *vault, const struct rows *rows, size_t r
 void entry_row_seal_payload(struct vault *vault, struct bytes key, struct bytes fingerprint,
                             struct bytes payload, struct buffer *out);
 
+/* After the columns `envelope_row`: the version of the row that is replaced, and where that lies.
+ */
+enum {
+    NEW_ROW_EXPECTED = ENVELOPE_ROW_COLUMNS,
+    NEW_ROW_PLACE,
+    NEW_ROW_VALUES,
+};
+
 /* What a decided call writes. One of these can serve many calls in turn. Zero-initialised is
  * empty. */
 struct new_row {
-    /* The columns `envelope_row`, and then the version of the row that is replaced, or NULL. */
-    struct param values[ENVELOPE_ROW_COLUMNS + 1];
+    struct param values[NEW_ROW_VALUES];
 
     struct buffer cell;
     struct buffer label_text;

@@ -100,18 +100,16 @@ struct reading envelope_read(struct db *db, struct vault *vault, struct claim_ca
     return reading;
 }
 
-/* A label under a key that is being retired must not be written again. */
+/* A label under a key that is being retired must not be left in a row that is written. */
 static bool assume_granted(struct grants *grants, struct vault *vault, struct claim_call *claim,
                            const struct db_time *time)
 {
     uint32_t active;
-    uint32_t sealed_with;
     if (!grants_take(grants, claim) ||
         claim_state_of(&claim->stored, clock_passed(time)) != STATE_IN_PROGRESS)
         return false;
     claim->has_row = claim->keeps_label = true;
-    return !vault_active_key(vault, &active) ||
-           (cell_key_id(buffer_bytes(&claim->label_cell), &sealed_with) && sealed_with == active);
+    return !vault_active_key(vault, &active) || claim->label_key_id == active;
 }
 
 bool envelope_assume(const struct reading *last, struct grants *grants, struct vault *vault,
@@ -163,6 +161,7 @@ static bool write_one_by_one(struct db *db, struct vault *vault, struct claim_ca
         if (repeats_key(claims, i))
             continue;
         bool has_row = claims[i]->has_row;
+        claims[i]->place = (struct row_place){0};
         new_row_fill(&row, vault, claims[i]);
         db_send(db, has_row ? &sql_envelope_update : &sql_envelope_insert,
                 (struct params){row.values, ENVELOPE_ROW_COLUMNS + (size_t)has_row}, &written[i]);
@@ -175,33 +174,40 @@ static bool write_one_by_one(struct db *db, struct vault *vault, struct claim_ca
     return committed;
 }
 
+/* The inserts go first. Nobody who updates waits for one of those, so the two orders cannot meet in
+ * a deadlock. */
 static bool write_together(struct db *db, struct vault *vault, struct claim_call **claims,
                            size_t count)
 {
-    bool updates = false;
-    bool inserts = false;
-    for (size_t i = 0; i < count; i++)
-        *(claims[i]->has_row ? &updates : &inserts) = true;
-    const struct query *query = inserts ? &sql_envelope_write_many : &sql_envelope_update_many;
     CLEANUP(new_row_free) struct new_row row = {0};
-    auto_columns arrays = {0};
-    for (size_t i = 0; i < count; i++) {
-        if (repeats_key(claims, i))
-            continue;
-        new_row_fill(&row, vault, claims[i]);
-        columns_add(&arrays, (struct params){row.values, ENVELOPE_ROW_COLUMNS + (size_t)updates});
+    struct rows *written[2] = {0}; /* By `has_row`. */
+    for (int has_row = 0; has_row < 2; has_row++) {
+        auto_columns arrays = {0};
+        for (size_t i = 0; i < count; i++) {
+            if (claims[i]->has_row != has_row || repeats_key(claims, i))
+                continue;
+            new_row_fill(&row, vault, claims[i]);
+            columns_add(&arrays,
+                        (struct params){row.values, has_row ? NEW_ROW_VALUES : NEW_ROW_EXPECTED});
+        }
+        if (arrays.rows)
+            db_send(db, has_row ? &sql_envelope_update_many : &sql_envelope_insert_many,
+                    columns_params(&arrays, NO_PARAMS), &written[has_row]);
     }
-    auto_rows written = NULL;
-    db_send(db, updates ? query : &sql_envelope_insert_many, columns_params(&arrays, NO_PARAMS),
-            &written);
-    if (!db_commit(db))
-        return false;
-    struct keyed_rows keyed;
-    index_rows(&keyed, written);
-    for (size_t i = 0; i < count; i++)
-        confirm(claims[i],
-                !repeats_key(claims, i) && find_row(&keyed, &claims[i]->key) < keyed.count);
-    return true;
+    bool committed = db_commit(db);
+    struct keyed_rows keyed[2];
+    index_rows(&keyed[0], written[0]);
+    index_rows(&keyed[1], written[1]);
+    for (size_t i = 0; committed && i < count; i++) {
+        struct claim_call *claim = claims[i];
+        const struct keyed_rows *own = &keyed[claim->has_row];
+        confirm(claim, !repeats_key(claims, i) &&
+                           rows_copy(own->rows, find_row(own, &claim->key), PLACED_ROW_CTID,
+                                     &claim->place, sizeof claim->place));
+    }
+    rows_free(written[0]);
+    rows_free(written[1]);
+    return committed;
 }
 
 void envelope_write(struct db *db, struct vault *vault, struct claim_call **claims, size_t count)
@@ -222,7 +228,7 @@ void envelope_replace(struct db *db, struct vault *vault, struct claim_call **cl
         const struct params values = {row.values, ENVELOPE_ROW_COLUMNS};
         if (claims[i]->has_row)
             db_send(db, &sql_envelope_remove,
-                    PARAMS(row.values[ENVELOPE_ROW_KEY], row.values[ENVELOPE_ROW_COLUMNS]), NULL);
+                    PARAMS(row.values[ENVELOPE_ROW_KEY], row.values[NEW_ROW_EXPECTED]), NULL);
         if (db_is_sharded(db))
             db_send(db, &sql_envelope_replace, values, NULL);
         else

@@ -3,15 +3,15 @@
 #include <pthread.h>
 
 enum {
-    SLOTS = 4096,
-    LABEL_LIMIT = 320,
+    SLOTS = 4096
 };
 
 struct grant {
     struct digest key;
     struct claim_entry entry;
-    size_t label_size; /* 0 in an empty slot. */
-    char label_cell[LABEL_LIMIT];
+    struct row_place place;
+    uint32_t label_key_id;
+    bool is_used;
 };
 
 struct grants {
@@ -36,13 +36,12 @@ static struct grant *slot_of(struct grants *grants, const struct digest *key)
 void grants_note(struct grants *grants, const struct claim_call *claim)
 {
     struct grant *grant = slot_of(grants, &claim->key);
-    if (!claim->label_cell.size || claim->label_cell.size > LABEL_LIMIT)
+    enum verdict verdict = claim->decision.verdict;
+    if (!claim->tenant || (verdict != VERDICT_CLAIMED && verdict != VERDICT_RENEWED))
         return;
     pthread_mutex_lock(&grants->lock);
-    grant->key = claim->key;
-    grant->entry = claim->decision.entry;
-    grant->label_size = claim->label_cell.size;
-    memcpy(grant->label_cell, claim->label_cell.data, grant->label_size);
+    *grant =
+        (struct grant){claim->key, claim->decision.entry, claim->place, claim->label_key_id, true};
     pthread_mutex_unlock(&grants->lock);
 }
 
@@ -50,12 +49,12 @@ bool grants_take(struct grants *grants, struct claim_call *claim)
 {
     struct grant *grant = slot_of(grants, &claim->key);
     pthread_mutex_lock(&grants->lock);
-    bool is_there = grant->label_size && !digest_compare(&grant->key, &claim->key);
+    bool is_there = grant->is_used && !digest_compare(&grant->key, &claim->key);
     if (is_there) {
         claim->stored = grant->entry;
-        buffer_truncate(&claim->label_cell, 0);
-        buffer_add(&claim->label_cell, (struct bytes){grant->label_cell, grant->label_size});
-        grant->label_size = 0;
+        claim->place = grant->place;
+        claim->label_key_id = grant->label_key_id;
+        grant->is_used = false;
     }
     pthread_mutex_unlock(&grants->lock);
     return is_there;

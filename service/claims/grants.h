@@ -9,8 +9,9 @@ struct grants;
 
 struct grants *grants_new(void);
 
-/* After the commit of a grant or a renewal. It may push another out. */
+/* After the commit of any call. A grant or a renewal is kept, and may push another out. */
 void grants_note(struct grants *grants, const struct claim_call *claim);
 
-/* Fills in `stored` and `label_cell`, and forgets them. False if the key is not there. */
+/* Fills in `stored`, `place` and `label_key_id`, and forgets them. False if the key is not there.
+ */
 bool grants_take(struct grants *grants, struct claim_call *claim);

@@ -107,7 +107,7 @@ static void on_claimed(struct local_holder *holder, enum verdict verdict)
         return;
     }
     *claim = holder->claim;
-    holder->claim.opened = holder->claim.label_text = holder->claim.label_cell = (struct buffer){0};
+    holder->claim.opened = holder->claim.label_text = (struct buffer){0};
     submit(transaction, holder->service->lanes[LANE_RECORDS], run_refusal);
 }
 

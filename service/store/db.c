@@ -5,6 +5,10 @@
 #include "store/pool.h"
 #include "store/rollback.h"
 
+enum {
+    UNANSWERED_LIMIT = 128
+};
+
 struct db {
     struct pool *pool;
     bool owns_pool;
@@ -161,14 +165,27 @@ void db_send(struct db *db, const struct query *query, struct params params, str
     session_send(db->session, query, params, out, &db->fault);
 }
 
+static int64_t patience_of(const struct db *db)
+{
+    return db->slow_ms ? db->slow_ms : pool_settings(db->pool)->database_timeout_ms;
+}
+
 bool db_sync(struct db *db)
 {
     if (db->session)
-        session_sync(db->session,
-                     db->slow_ms ? db->slow_ms : pool_settings(db->pool)->database_timeout_ms,
-                     &db->fault);
+        session_sync(db->session, patience_of(db), &db->fault);
     take_state(db);
     return !db->fault.failure;
+}
+
+void db_push(struct db *db)
+{
+    if (db->fault.failure || !db->session)
+        return;
+    if (db->session->owed_count >= UNANSWERED_LIMIT)
+        db_sync(db);
+    else
+        session_push(db->session, patience_of(db), &db->fault);
 }
 
 void db_read_state(struct db *db)

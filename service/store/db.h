@@ -76,6 +76,10 @@ bool db_is_unchecked(struct db *db);
 void db_send(struct db *db, const struct query *query, struct params params, struct rows **out);
 bool db_sync(struct db *db);
 
+/* Sends what is queued, so that the server works meanwhile. Only now and then does it wait for the
+ * answers, so a failure may show only later. */
+void db_push(struct db *db);
+
 /* Sends one statement with whatever is queued, and waits. NULL on failure. */
 struct rows *db_run(struct db *db, const struct query *query, struct params params);
 

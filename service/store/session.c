@@ -90,6 +90,18 @@ static bool has_decrypted_input(const struct session *session)
     return tls && SSL_pending(tls) > 0;
 }
 
+static bool await_socket(struct session *session, bool has_unsent, int64_t patience_ms,
+                         struct fault *fault)
+{
+    struct pollfd socket = {PQsocket(session->pg), has_unsent ? POLLIN | POLLOUT : POLLIN, 0};
+    int events = has_decrypted_input(session) ? 1 : poll(&socket, 1, (int)patience_ms);
+    if (!events)
+        return lose(session, fault, DB_DOWN, "the database did not answer in time");
+    if ((events < 0 && errno != EINTR) || !PQconsumeInput(session->pg))
+        return lose(session, fault, DB_LOST, PQerrorMessage(session->pg));
+    return true;
+}
+
 /* Waits until PQgetResult will not block. The server is never asked to cancel: that would end a
  * wait for a synchronous standby, and show a commit that the standby lacks. */
 static bool await_result(struct session *session, int64_t patience_ms, struct fault *fault)
@@ -100,14 +112,19 @@ static bool await_result(struct session *session, int64_t patience_ms, struct fa
             return lose(session, fault, DB_LOST, PQerrorMessage(session->pg));
         if (!PQisBusy(session->pg))
             break;
-        struct pollfd socket = {PQsocket(session->pg), unsent ? POLLIN | POLLOUT : POLLIN, 0};
-        int events = has_decrypted_input(session) ? 1 : poll(&socket, 1, (int)patience_ms);
-        if (!events)
-            return lose(session, fault, DB_DOWN, "the database did not answer in time");
-        if ((events < 0 && errno != EINTR) || !PQconsumeInput(session->pg))
-            return lose(session, fault, DB_LOST, PQerrorMessage(session->pg));
+        if (!await_socket(session, unsent, patience_ms, fault))
+            return false;
     }
     return true;
+}
+
+void session_push(struct session *session, int64_t patience_ms, struct fault *fault)
+{
+    for (int unsent; !session->broken && (unsent = PQflush(session->pg));)
+        if (unsent < 0)
+            lose(session, fault, DB_LOST, PQerrorMessage(session->pg));
+        else
+            await_socket(session, true, patience_ms, fault);
 }
 
 static enum db_failure failure_of(const char *state)

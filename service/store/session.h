@@ -54,6 +54,9 @@ void session_tune(struct session *session, struct fault *fault);
 void session_send(struct session *session, const struct query *query, struct params params,
                   struct rows **out, struct fault *fault);
 
+/* Waits until all that is queued has left, with the same patience as the next. */
+void session_push(struct session *session, int64_t patience_ms, struct fault *fault);
+
 /* Waits for all that is queued, while the server is never silent for `patience_ms`. */
 void session_sync(struct session *session, int64_t patience_ms, struct fault *fault);
 

@@ -18,6 +18,13 @@ struct param param_uuid(const void *sixteen_bytes)
     return (struct param){.type = PARAM_UUID, .bytes = {sixteen_bytes, 16}};
 }
 
+struct param param_place(const struct row_place *place)
+{
+    static const struct row_place unknown;
+    bool is_known = !bytes_equal(BYTES_OF(*place), BYTES_OF(unknown));
+    return (struct param){.type = PARAM_PLACE, .bytes = is_known ? BYTES_OF(*place) : NO_BYTES};
+}
+
 struct param param_integer_or_null(bool present, int64_t value)
 {
     return (struct param){

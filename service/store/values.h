@@ -10,7 +10,13 @@ enum {
 enum param_type {
     PARAM_BYTES = 17, /* The numbers are PostgreSQL's type ids. Text travels as bytes. */
     PARAM_INTEGER = 20,
+    PARAM_PLACE = 27,
     PARAM_UUID = 2950,
+};
+
+/* Where a row lies in its table, which is its `ctid`. All zeros if that is not known. */
+struct row_place {
+    uint8_t bytes[6];
 };
 
 /* Borrows its bytes until the statement is queued. */
@@ -35,6 +41,7 @@ struct params {
 struct param param_bytes(struct bytes bytes);
 struct param param_text(const char *text);
 struct param param_uuid(const void *sixteen_bytes);
+struct param param_place(const struct row_place *place);
 struct param param_integer(int64_t value);
 struct param param_integer_or_null(bool present, int64_t value);
 struct bytes param_wire(const struct param *param);

@@ -4,6 +4,7 @@
 -- columns: envelope_row key, version, fence, ttl_ms, lease_ms, state_at, kept_until, state,
 --     fingerprint, claim, cell, attempt, resolve, label, account, tenant, method, name
 -- columns: written_row key
+-- columns: placed_row key, ctid
 -- columns: expired_row key, fence, kept_until
 -- columns: swept_row state
 
@@ -21,16 +22,17 @@ VALUES ($1::bytea, $2::bigint, $3::bigint, $4::bigint, $5::bigint, $6::bigint, $
 ON CONFLICT (key) DO NOTHING RETURNING @written_row;
 
 -- name: envelope_update
+-- An empty label stands for the one that the row has.
 UPDATE envelope
 SET version = $2::bigint, fence = $3::bigint, ttl_ms = $4::bigint, lease_ms = $5::bigint,
     state_at = $6::bigint, kept_until = $7::bigint, state = $8::bigint, fingerprint = $9::bytea,
     claim = $10::bytea, cell = $11::bytea, attempt = $12::bigint, resolve = $13::bytea,
-    label = $14::bytea, account = $15::uuid, tenant = $16::uuid, method = $17::bigint,
-    name = $18::bigint, replays = NULL, replayed_at = NULL
+    label = CASE WHEN $14::bytea = '' THEN label ELSE $14::bytea END, account = $15::uuid,
+    tenant = $16::uuid, method = $17::bigint, name = $18::bigint, replays = NULL, replayed_at = NULL
 WHERE key = $1::bytea AND version = $19::bigint RETURNING @written_row;
 
 -- name: envelope_insert_many
--- This and the next two are not for Citus, where one statement for each row is far faster.
+-- This and the next are not for Citus, where one statement for each row is far faster.
 -- In a FROM clause, unnest would first copy each array into a store of its own.
 INSERT INTO envelope (@envelope_row)
 SELECT unnest($1::bytea[]), unnest($2::bigint[]), unnest($3::bigint[]), unnest($4::bigint[]),
@@ -38,38 +40,18 @@ SELECT unnest($1::bytea[]), unnest($2::bigint[]), unnest($3::bigint[]), unnest($
        unnest($9::bytea[]), unnest($10::bytea[]), unnest($11::bytea[]), unnest($12::bigint[]),
        unnest($13::bytea[]), unnest($14::bytea[]), unnest($15::uuid[]), unnest($16::uuid[]),
        unnest($17::bigint[]), unnest($18::bigint[])
-ON CONFLICT (key) DO NOTHING RETURNING @written_row;
-
--- name: envelope_write_many
--- Inserts and updates in one statement, so that the locks are taken in the arrays' order. $19 has
--- the version that each row must still have, or NULL where there must be none. The first check keeps a
--- row that was swept from coming back. The second counts, and versions are too random to be mixed up.
-INSERT INTO envelope (@envelope_row)
-SELECT @envelope_row
-FROM (SELECT unnest($1::bytea[]), unnest($2::bigint[]), unnest($3::bigint[]), unnest($4::bigint[]),
-             unnest($5::bigint[]), unnest($6::bigint[]), unnest($7::bigint[]), unnest($8::bigint[]),
-             unnest($9::bytea[]), unnest($10::bytea[]), unnest($11::bytea[]), unnest($12::bigint[]),
-             unnest($13::bytea[]), unnest($14::bytea[]), unnest($15::uuid[]), unnest($16::uuid[]),
-             unnest($17::bigint[]), unnest($18::bigint[]),
-             unnest($19::bigint[])) fresh (@envelope_row, expected)
-WHERE (SELECT version FROM envelope WHERE key = fresh.key) IS NOT DISTINCT FROM expected
-ON CONFLICT (key) DO UPDATE
-SET version = excluded.version, fence = excluded.fence, ttl_ms = excluded.ttl_ms,
-    lease_ms = excluded.lease_ms, state_at = excluded.state_at, kept_until = excluded.kept_until,
-    state = excluded.state, fingerprint = excluded.fingerprint, claim = excluded.claim,
-    cell = excluded.cell, attempt = excluded.attempt, resolve = excluded.resolve,
-    label = excluded.label, account = excluded.account, tenant = excluded.tenant,
-    method = excluded.method, name = excluded.name, replays = NULL, replayed_at = NULL
-WHERE envelope.version = ANY ($19::bigint[]) RETURNING @written_row;
+ON CONFLICT (key) DO NOTHING RETURNING @placed_row;
 
 -- name: envelope_update_many
--- The same where every row is there, with one look-up less. A join by ctid can only be planned as a
--- loop over the arrays. A row that another writer moves meanwhile is left as it is.
+-- $19 has the version that each row must still have, and $20 where it lies, if that is known. Versions
+-- are too random to be mixed up. A join by ctid can only be planned as a loop over the arrays, so the
+-- locks are taken in their order. A row that another writer has moved is left as it is.
 UPDATE envelope
 SET version = fresh.version, fence = fresh.fence, ttl_ms = fresh.ttl_ms, lease_ms = fresh.lease_ms,
     state_at = fresh.state_at, kept_until = fresh.kept_until, state = fresh.state,
     fingerprint = fresh.fingerprint, claim = fresh.claim, cell = fresh.cell,
-    attempt = fresh.attempt, resolve = fresh.resolve, label = fresh.label, account = fresh.account,
+    attempt = fresh.attempt, resolve = fresh.resolve, account = fresh.account,
+    label = CASE WHEN fresh.label = '' THEN envelope.label ELSE fresh.label END,
     tenant = fresh.tenant, method = fresh.method, name = fresh.name, replays = NULL,
     replayed_at = NULL
 FROM (SELECT unnest($1::bytea[]), unnest($2::bigint[]), unnest($3::bigint[]), unnest($4::bigint[]),
@@ -77,10 +59,10 @@ FROM (SELECT unnest($1::bytea[]), unnest($2::bigint[]), unnest($3::bigint[]), un
              unnest($9::bytea[]), unnest($10::bytea[]), unnest($11::bytea[]), unnest($12::bigint[]),
              unnest($13::bytea[]), unnest($14::bytea[]), unnest($15::uuid[]), unnest($16::uuid[]),
              unnest($17::bigint[]), unnest($18::bigint[]),
-             unnest($19::bigint[])) fresh (@envelope_row, expected)
-WHERE envelope.ctid = (SELECT ctid FROM envelope WHERE key = fresh.key)
+             unnest($19::bigint[]), unnest($20::tid[])) fresh (@envelope_row, expected, place)
+WHERE envelope.ctid = coalesce(place, (SELECT ctid FROM envelope WHERE key = fresh.key))
   AND envelope.version - 0 = expected
-RETURNING envelope.key;
+RETURNING envelope.key, envelope.ctid;
 
 -- name: envelope_remove
 DELETE FROM envelope WHERE key = $1::bytea AND version = $2::bigint;
@@ -111,6 +93,7 @@ WHERE key = $1::bytea AND fence = $2::bigint AND tenant IS NOT NULL;
 SELECT @expired_row
 FROM (SELECT @expired_row FROM envelope
       WHERE kept_until BETWEEN $1::bigint AND $2::bigint AND fence <= $4::bigint
+        AND kept_until < 9223372036854775807
       ORDER BY kept_until LIMIT $3::bigint) due
 ORDER BY key;
 
@@ -123,8 +106,11 @@ RETURNING @swept_row;
 DELETE FROM envelope
 WHERE ctid = ANY (ARRAY(SELECT ctid FROM envelope
                         WHERE kept_until BETWEEN $1::bigint AND $2::bigint AND fence <= $3::bigint
+                          AND kept_until < 9223372036854775807
                         ORDER BY kept_until LIMIT $4::bigint FOR UPDATE SKIP LOCKED))
 RETURNING @swept_row;
 
 -- name: envelope_backlog
-SELECT count(*) FROM (SELECT 1 FROM envelope WHERE kept_until <= $1::bigint LIMIT 100000) due;
+SELECT count(*)
+FROM (SELECT 1 FROM envelope WHERE kept_until <= $1::bigint AND kept_until < 9223372036854775807
+      LIMIT 100000) due;

@@ -8,6 +8,7 @@
 -- A record row, and who asked for it by which identity:
 -- columns: found_row id, kind, born, change, content_hash, cell, place, hash
 -- columns: double_row place, id, dismissals
+-- columns: outline_row born, at, slot, subject, content_hash
 -- columns: erased_row key, live_kind
 
 -- name: account_lock
@@ -53,6 +54,9 @@ FROM unnest($2::bigint[], $3::bytea[], $4::bytea[]) wanted (place, owner, hash),
      LATERAL (SELECT @record_row FROM record
               WHERE account = coalesce($1::bytea, owner) AND id = bound.record LIMIT 1) found;
 
+-- name: identity_outline
+SELECT hash FROM identity WHERE account = $1::bytea LIMIT $2::bigint;
+
 -- name: identity_insert
 INSERT INTO identity (account, hash, record)
 SELECT unnest($1::bytea[]), unnest($2::bytea[]), unnest($3::uuid[]);
@@ -87,6 +91,9 @@ FROM unnest($2::bigint[], $3::bytea[], $4::bigint[], $5::bigint[])
               WHERE account = coalesce($1::bytea, owner) AND kind = wanted_kind AND kind > 0
                 AND born > 0 AND change >= since
               ORDER BY change) found;
+
+-- name: record_outline
+SELECT @outline_row FROM record WHERE account = $1::bytea LIMIT $2::bigint;
 
 -- name: record_insert
 INSERT INTO record (account, id, born, change, at, slot, kind, taken, subject, content_hash, cell)

@@ -15,7 +15,7 @@ FROM (SELECT installed_us, recovered_us, swept_fence, written_by IS NULL AS has_
              AND database_oid = (SELECT oid FROM pg_database WHERE datname = current_database())
                  AS is_original,
              pg_postmaster_start_time() AS server, pg_is_in_recovery() AS is_standby
-      FROM schema_version_12, semel_state state) found;
+      FROM schema_version_13, semel_state state) found;
 
 -- name: rollback_commit_position
 -- Sent just before a commit, whose record in the log then lies at or after this position.

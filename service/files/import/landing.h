@@ -6,7 +6,7 @@
 #include "records/write/batch.h"
 
 enum {
-    CHUNK_ITEMS = 500
+    CHUNK_ITEMS = 200
 };
 
 /* Zero-initialised but for its first six members. It must be the submission's context. */

@@ -41,6 +41,8 @@ static void drop_records(struct ledger *ledger)
 void ledger_close(struct ledger *ledger)
 {
     drop_records(ledger);
+    free(ledger->outline);
+    ledger->outline = NULL;
     if (ledger->names && !ledger->unsealable && (ledger->committed || !ledger->names_were_changed))
         name_cache_put(ledger->name_cache, ledger->names);
     else
@@ -64,7 +66,8 @@ struct binding *ledger_want(struct ledger *ledger, const struct identity *identi
     binding = memory_new(sizeof *binding);
     *binding = (struct binding){hash, identity_to_json(identity)};
     tree_add(&ledger->bindings, binding, digest_compare);
-    buffer_add(&ledger->wanted_hashes, BYTES_OF(hash));
+    if (outline_has_hash(ledger->outline, BYTES_OF(hash), INT64_MAX))
+        buffer_add(&ledger->wanted_hashes, BYTES_OF(hash));
     return binding;
 }
 
@@ -141,6 +144,11 @@ void ledgers_send_lookup(struct ledgers ledgers, const struct query *query, stru
 static bool lacks_names(const struct ledger *ledger)
 {
     return ledger->names && !ledger->names_are_current && !ledger->discarded;
+}
+
+bool ledger_wants_any(const struct ledger *ledger)
+{
+    return ledger->wanted_hashes.size || ledger->wanted_ids.size || lacks_names(ledger);
 }
 
 static void send_names(struct ledgers ledgers, struct rows **found)
@@ -380,11 +388,13 @@ static void gather(struct ledger *ledger, struct flush *flush, bool is_alone)
     ledger_names(ledger);
     for (size_t i = 0; i < ledger->dirty.count; i++) {
         struct record *record = ledger->dirty.items[i];
-        row_write(ledger->db, ledger->vault, &ledger->account, record, &flush->records);
+        row_write(ledger->db, ledger->vault, &ledger->account, record, ledger->outline,
+                  &flush->records);
         record->is_new = record->is_dirty = false;
     }
     for (size_t i = 0; i < ledger->new_bindings.count; i++) {
         const struct binding *binding = ledger->new_bindings.items[i];
+        outline_add_hash(ledger->outline, BYTES_OF(binding->hash), 0);
         columns_add(&flush->identities,
                     PARAMS(account_of(ledger), param_bytes(BYTES_OF(binding->hash)),
                            param_uuid(&binding->record->id)));

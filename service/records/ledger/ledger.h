@@ -11,6 +11,7 @@
 #include "base/problem.h"
 #include "call/identity.h"
 #include "records/ledger/names.h"
+#include "records/ledger/outline.h"
 
 /* An identity and the record that it names. */
 struct binding {
@@ -27,6 +28,7 @@ struct ledger {
     struct vault *vault;
     struct name_cache *name_cache; /* May be NULL. */
     const struct call *payer;      /* May be NULL. A fetch that it has no room for is a fault. */
+    struct outline *outline;       /* May be NULL. The ledger keeps it up to date, and frees it. */
     struct digest account;
     int64_t now;
 
@@ -115,6 +117,9 @@ void ledger_want_names(struct ledger *ledger, const struct kind *kind, struct by
 /* Queues the reads. After the next db_sync, the second takes in what they found. */
 void ledgers_send_fetch(struct ledgers ledgers, struct fetch *fetch);
 void ledgers_finish_fetch(struct ledgers ledgers, struct fetch *fetch);
+
+/* Whether a fetch would read anything. */
+bool ledger_wants_any(const struct ledger *ledger);
 
 /* Both. */
 void ledgers_fetch(struct ledgers ledgers);

@@ -10,6 +10,7 @@ core_sources += files(
   'merge.c',
   'name_cache.c',
   'names.c',
+  'outline.c',
   'parent.c',
   'row.c',
   'strength.c',

@@ -48,7 +48,7 @@ struct digest row_content_hash(const struct vault *vault, const struct digest *a
 }
 
 void row_write(struct db *db, struct vault *vault, const struct digest *account,
-               const struct record *record, struct columns *inserts)
+               const struct record *record, struct outline *outline, struct columns *inserts)
 {
     const struct kind *kind = record->kind;
     bool live = !record_is_deleted(record);
@@ -69,12 +69,19 @@ void row_write(struct db *db, struct vault *vault, const struct digest *account,
     json_write(&plain, stored);
     vault_seal(vault, &place, buffer_bytes(&plain), &cell);
 
+    int64_t at = live ? record_time(record) : 0;
+    outline_add_row(
+        outline,
+        &(struct outlined_row){record->born,
+                               buffer_bytes(&subject),
+                               place.fingerprint,
+                               {live ? &at : NULL, occurrence.has_slot ? &occurrence.slot : NULL}});
     const struct param values[] = {
         param_bytes(place.owner),
         param_uuid(&record->id),
         param_integer(record->born),
         param_integer(record->change),
-        param_integer_or_null(live, live ? record_time(record) : 0),
+        param_integer_or_null(live, at),
         param_integer_or_null(occurrence.has_slot, occurrence.slot),
         param_integer(kind->id),
         param_integer(occurrence.happened),

@@ -154,11 +154,11 @@ static void take_turn(struct group *group, struct submission **turn, size_t coun
 {
     group->probings = memory_resize(group->probings, (group->turns + 1) * sizeof(struct probing *));
     struct probing *probing = group->probings[group->turns++] = memory_zeroed(1, sizeof *probing);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         decide(group, turn[i]);
-        probing_add(probing, turn[i]->ledger, turn[i]->writes, turn[i]->write_count);
-    }
     ledgers_flush(group->ledgers);
+    for (size_t i = 0; i < count; i++)
+        probing_add(probing, turn[i]->ledger, turn[i]->writes, turn[i]->write_count);
     group->has_probes |= probing_send(probing, group->ledgers);
     for (size_t i = 0; i < count; i++)
         if (stages_of(group, turn[i])->amend)
@@ -331,8 +331,10 @@ void pipeline_pass(struct submission *submission, const struct write_stages *sta
     struct ledger *ledger = submission->ledger;
     struct group group = {ledger->db, ledger->vault, &submission, 1, {ledger, 1}, stages};
     prepare(&group, submission->was_blocked);
-    ledger_fetch(ledger);
+    if (ledger_wants_any(ledger))
+        ledger_fetch(ledger);
     decide_and_write(&group);
+    db_push(ledger->db);
     answer(&group);
     submission_drop_writes(submission);
     ledger_forget(ledger);

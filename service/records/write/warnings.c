@@ -119,7 +119,9 @@ void probe_same_content(struct probing *probing, struct write *write, int64_t re
 {
     struct digest hash =
         row_content_hash(probing->ledger->vault, &probing->ledger->account, write->record);
-    add_probe(probing, PROBE_CONTENT, write, BYTES_OF(hash), record_time(write->record), reach_ms);
+    if (outline_has_hash(probing->ledger->outline, BYTES_OF(hash), horizon_of(write)))
+        add_probe(probing, PROBE_CONTENT, write, BYTES_OF(hash), record_time(write->record),
+                  reach_ms);
 }
 
 static void probe_subject(struct probing *probing, enum probe probe, struct write *write,
@@ -129,7 +131,9 @@ static void probe_subject(struct probing *probing, enum probe probe, struct writ
     auto_buffer subject = {0};
     row_subject(probing->ledger->vault, &probing->ledger->account, record->kind, record->content,
                 &subject);
-    add_probe(probing, probe, write, buffer_bytes(&subject), centre, reach);
+    if (outline_has_time(probing->ledger->outline, buffer_bytes(&subject), centre - reach,
+                         centre + reach, horizon_of(write)))
+        add_probe(probing, probe, write, buffer_bytes(&subject), centre, reach);
 }
 
 void probe_same_occurrence(struct probing *probing, struct write *write, int64_t reach_ms)
