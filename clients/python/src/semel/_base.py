@@ -4,7 +4,6 @@ from __future__ import annotations
 import inspect
 import math
 import os
-import socket
 import ssl
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -101,7 +100,9 @@ class Base:
 
     def _refuse_misuse(self, work: Any, check: Any) -> None:
         for name, function in (("work", work), ("check", check)):
-            if not callable(function) and (function is not None or name == "work"):
+            if function is None and name == "check":
+                continue
+            if not callable(function):
                 raise invalid(name, "Must be a function.")
             if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
                 raise invalid(name, "A generator runs only after it has returned. Return a list.")
@@ -140,7 +141,7 @@ class Base:
         wait = 2 * lease + 60 if wait_ms is None else seconds("wait_ms", wait_ms, 0)
         options = members(
             guardKey=guard_key,
-            holder=holder or self._settings.holder or f"{socket.gethostname()}:{os.getpid()}",
+            holder=holder or None,
             args=args,
             requestFingerprint=request_fingerprint,
             ignore=ignore,
@@ -155,6 +156,7 @@ class Base:
             names.update(members(traceparent=traceparent))
         plan = Plan(names, options, lease, wait, max_run, work, check, self._claim_type)
         with self._linked() as link:
+            options.setdefault("holder", link.holder)
             return (yield from Job(link, plan).run())
 
     def _call(self, call: dict[str, Any]) -> Flow[Any]:

@@ -12,7 +12,6 @@ from ._http import Connections
 BATCH_CALLS = 1000
 BATCH_BYTES = 900_000  # Within the 1 MiB that proxies commonly allow.
 LARGE_CALL = 32_000  # It would gain nothing from company, and would slow it down.
-LANES = 2
 SLOW_REQUEST = 0.05
 
 
@@ -27,36 +26,45 @@ class _Queued:
 
 
 class Batcher:
-    """A call leaves at once if a lane is free. Those that come meanwhile leave together."""
+    """Calls leave together, once as many wait as are on their way. A request costs as much as
+    dozens of calls in it."""
 
     def __init__(self, engine: Engine, connections: Connections, timeout: float) -> None:
         self._engine = engine
         self._connections = connections
         self._timeout = timeout
         self._queue: deque[_Queued] = deque()
-        self._lanes = 0
+        self._under_way = 0
+        self._is_leaving = False
 
     async def send(self, body: bytes, timeout: float) -> Answer:
         if len(body) > LARGE_CALL:
             return await self._connections.request("/idempotency", body, timeout)
         queued = _Queued(body, self._engine.loop.create_future())
         self._queue.append(queued)
-        if len(self._queue) == 1 and self._lanes < LANES:
-            self._lanes += 1
-            self._engine.spawn(self._run_lane())
+        self._leave_if_due()
+        if timeout >= self._timeout:  # That of its request.
+            return await queued.future
         timer = self._engine.loop.call_later(timeout, queued.answer, lost("timeout"))
         try:
             return await queued.future
         finally:
             timer.cancel()
 
-    async def _run_lane(self) -> None:
-        try:
-            while batch := self._take():
-                # A request that hangs gives up its lane, so that it holds up no later call.
-                await asyncio.wait([self._engine.spawn(self._deliver(batch))], timeout=SLOW_REQUEST)
-        finally:
-            self._lanes -= 1
+    def _leave_if_due(self) -> None:
+        if not self._is_leaving and len(self._queue) >= max(self._under_way, 1):
+            self._is_leaving = True
+            self._engine.spawn(self._leave())
+
+    async def _leave(self) -> None:
+        batch = self._take()
+        self._under_way += len(batch)
+        self._is_leaving = False
+        self._leave_if_due()
+        # A request that hangs stops counting, so that it holds up no later call.
+        await asyncio.wait([self._engine.spawn(self._deliver(batch))], timeout=SLOW_REQUEST)
+        self._under_way -= len(batch)
+        self._leave_if_due()
 
     def _take(self) -> list[_Queued]:
         batch: list[_Queued] = []
@@ -71,6 +79,8 @@ class Batcher:
         return batch
 
     async def _deliver(self, batch: list[_Queued]) -> None:
+        if not batch:
+            return
         if len(batch) == 1:
             return await self._alone(batch[0])
         answers = await self._together(batch) or [None] * len(batch)

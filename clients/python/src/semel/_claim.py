@@ -25,18 +25,35 @@ class Alarm:
     def __init__(self, deadline: float = math.inf) -> None:
         self.deadline = deadline
         self.overrun_at = math.inf
-        self.rung: Future[SemelError] = SharedFuture()
+        # Any thread may add to these, and the first reason counts.
+        self._reasons: list[SemelError] = []
+        self._listeners: list[Future[None]] = []
+
+    @property
+    def rung(self) -> Future[None]:
+        """Made on first use, since most work never waits for it."""
+        if not self._listeners:
+            self._listeners.append(SharedFuture())
+        self._tell()
+        return self._listeners[0]
 
     def ring(self, reason: SemelError) -> None:
-        with suppress(InvalidStateError):
-            self.rung.set_result(reason)
+        if not self._reasons:
+            self._reasons.append(reason)
+        self._tell()
 
     def reason(self) -> SemelError | None:
-        if now() >= self.overrun_at:
+        moment = now()
+        if moment >= self.overrun_at:
             self.ring(ClaimLost(OVERRUN))
-        elif now() >= self.deadline:
+        elif moment >= self.deadline:
             self.ring(ClaimLost("The lease could not be renewed, and is about to end."))
-        return self.rung.result() if self.rung.done() else None
+        return self._reasons[0] if self._reasons else None
+
+    def _tell(self) -> None:
+        if self._reasons and self._listeners:
+            with suppress(InvalidStateError):
+                self._listeners[0].set_result(None)
 
 
 class _Signal:

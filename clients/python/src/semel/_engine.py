@@ -6,7 +6,6 @@ from __future__ import annotations
 
 import asyncio
 import atexit
-import contextvars
 import os
 import selectors
 from collections.abc import Awaitable, Callable, Coroutine
@@ -14,6 +13,7 @@ from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from ._errors import SemelError
+from ._inbox import Inbox
 from ._threads import SharedFuture, new_lock, start_thread, unpatched, wait_for
 
 T = TypeVar("T")
@@ -50,20 +50,12 @@ class _Loop(asyncio.SelectorEventLoop):
         return await asyncio.wrap_future(found)
 
 
-def _pass_on(task: asyncio.Task[T], future: Future[T]) -> None:
-    if task.cancelled():
-        future.cancel()
-    elif error := task.exception():
-        future.set_exception(error)
-    else:
-        future.set_result(task.result())
-
-
 class Engine:
     """Runs coroutines for other threads. It stops once it is closed and has no more users."""
 
     def __init__(self, on_stop: Callable[[], Awaitable[None]]) -> None:
         self.loop = _Loop(_selector())
+        self.inbox = Inbox(self.loop)
         self._on_stop = on_stop
         self._pid = os.getpid()
         # Reentrant, because the garbage collector may close a client at any point.
@@ -71,7 +63,7 @@ class Engine:
         self._users = 0
         self._closed = False
         self._owed: set[Future[Any]] = set()
-        self._tasks: set[asyncio.Task[Any]] = set()
+        self._tasks: dict[object, asyncio.Task[Any]] = {}
         self.stopped: Future[None] = SharedFuture()
         self.stopped.set_running_or_notify_cancel()
         start_thread(self._run)
@@ -101,10 +93,9 @@ class Engine:
         future: Future[T] = SharedFuture()
 
         def start() -> None:
-            self.spawn(coroutine).add_done_callback(lambda task: _pass_on(task, future))
+            self._tasks[future] = self.loop.create_task(self._serve(coroutine, future))
 
-        # An empty context keeps the caller's variables from living on in a batch of other calls.
-        self.loop.call_soon_threadsafe(start, context=contextvars.Context())
+        self.inbox.post(start)
         return future
 
     def owe(self, coroutine: Coroutine[Any, Any, T]) -> Future[T]:
@@ -118,8 +109,8 @@ class Engine:
     def spawn(self, coroutine: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """On the engine's thread: starts a task that nobody has to keep."""
         task = self.loop.create_task(coroutine)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        self._tasks[task] = task
+        task.add_done_callback(self._tasks.pop)
         return task
 
     def close(self) -> list[Future[Any]]:
@@ -137,6 +128,18 @@ class Engine:
                 owed = list(self._owed)
             for future in owed:
                 wait_for(future)
+
+    async def _serve(self, coroutine: Coroutine[Any, Any, T], future: Future[T]) -> None:
+        try:
+            result = await coroutine
+        except asyncio.CancelledError:
+            future.cancel()
+        except Exception as error:
+            future.set_exception(error)
+        else:
+            future.set_result(result)
+        finally:
+            del self._tasks[future]
 
     def _settle(self, future: Future[Any]) -> None:
         with self._lock:

@@ -3,11 +3,13 @@ from __future__ import annotations
 
 import asyncio
 import inspect
+import threading
 from collections.abc import Callable, Generator
 from concurrent.futures import Future
 from contextlib import closing, suppress
 from typing import Any, TypeVar, Union, cast
 
+from ._inbox import Inbox
 from ._threads import result_of
 
 T = TypeVar("T")
@@ -15,6 +17,8 @@ T = TypeVar("T")
 # Something on the engine to wait for, or a function of the user's to call.
 Wait = Union["Future[Any]", Callable[[], Any]]
 Flow = Generator[Wait, Any, T]
+
+_this_thread = threading.local()
 
 
 def _take(wait: Wait) -> Any:
@@ -52,16 +56,20 @@ def run(flow: Flow[T]) -> T:
 
 async def settled(future: Future[T]) -> T:
     """Unlike asyncio.wrap_future, it leaves the future running if the caller is cancelled."""
+    if future.done():
+        return future.result()
     loop = asyncio.get_running_loop()
-    done = asyncio.Event()
+    inbox = getattr(_this_thread, "inbox", None)
+    if inbox is None or inbox.loop is not loop:
+        inbox = _this_thread.inbox = Inbox(loop)
+    done = loop.create_future()
 
     def wake(_: object) -> None:
         with suppress(RuntimeError):  # The caller's loop has been closed.
-            loop.call_soon_threadsafe(done.set)
+            inbox.post(lambda: done.done() or done.set_result(None))
 
-    if not future.done():
-        future.add_done_callback(wake)
-        await done.wait()
+    future.add_done_callback(wake)
+    await done
     return future.result()
 
 
@@ -75,10 +83,13 @@ async def run_async(flow: Flow[T]) -> T:
             except StopIteration as end:
                 return cast(T, end.value)
             try:
-                outcome = settled(wait) if isinstance(wait, Future) else wait()
-                # Work that returns a coroutine has yet to run it, and must not pass for done.
-                while inspect.isawaitable(outcome):
-                    outcome = await outcome
+                if isinstance(wait, Future):
+                    outcome = await settled(wait)
+                else:
+                    outcome = wait()
+                    # Work that returns a coroutine has yet to run it, and must not pass for done.
+                    while inspect.isawaitable(outcome):
+                        outcome = await outcome
                 resume = flow.send
             except BaseException as error:
                 resume, outcome = flow.throw, error

@@ -2,6 +2,7 @@
 from __future__ import annotations
 
 import asyncio
+import functools
 import importlib.util
 import ipaddress
 import re
@@ -16,6 +17,8 @@ from ._answer import Answer, lost, read_answer
 from ._errors import invalid
 
 IDLE_CONNECTIONS = 8
+
+_url_of = functools.lru_cache(httpx.URL)
 
 
 def _is_loopback(host: str) -> bool:
@@ -127,7 +130,7 @@ class Connections:
     ) -> Answer:
         request = httpx.Request(
             "POST" if body else "GET",
-            self._endpoint.url + path,
+            _url_of(self._endpoint.url + path) if body else self._endpoint.url + path,
             headers=self._endpoint.headers,
             content=body,
         )

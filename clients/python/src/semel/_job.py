@@ -88,7 +88,7 @@ class Job:
         except BaseException as error:
             # An interrupt can come between any two lines. No lease may be renewed for ever.
             if not self._is_ending and not self._engine.is_inherited:
-                self._engine.loop.call_soon_threadsafe(self._lease.stop)
+                self._engine.inbox.post(self._lease.stop)
             if self._events and not self._engine.is_inherited:
                 self._events.failed(error)
             raise

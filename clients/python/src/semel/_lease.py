@@ -3,7 +3,6 @@ from __future__ import annotations
 
 import asyncio
 import math
-import secrets
 from concurrent.futures import Future
 from typing import Any
 
@@ -12,7 +11,6 @@ from ._claim import OVERRUN, Alarm
 from ._clock import now
 from ._errors import ClaimLost
 from ._link import Link, Retry, backoff
-from ._turn import Turn
 
 # Shares of the lease, counted from when its last renewal was sent. Semel's count starts later.
 RENEW_AT = 1 / 3
@@ -24,14 +22,13 @@ PARTING = 0.5  # For freeing a key that may have been granted to a caller who is
 
 class Lease:
     def __init__(self, link: Link, naming: dict[str, Any], length: float, max_run: float) -> None:
-        self.holding = {**naming, "claimToken": secrets.token_urlsafe(18)}
+        self.holding = {**naming, "claimToken": link.new_token()}
         self.alarm = Alarm()
         self._link = link
         self._length = length
         self._max_run = max_run
         self._retry = Retry(link.settings.timeout)
         self._renewed_at = 0.0
-        self._turn = Turn(link.starting)
         self._acquiring: asyncio.Task[Any] | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._overrun_timer: asyncio.TimerHandle | None = None
@@ -44,7 +41,7 @@ class Lease:
     async def acquire(self, options: dict[str, Any], wait_until: float) -> Answer:
         """Waits out a running holder. A grant that it returns is fresh, and is being renewed."""
         self._acquiring = asyncio.current_task()
-        await self._turn.take()
+        await self._link.turns.take(self)
         call = {"op": "claim", **self.holding, **options}
         waits = False
         while True:
@@ -56,9 +53,9 @@ class Lease:
             else:
                 answer = await self._link.call(call, self._retry)
             if answer.state == "claimed":
-                self._turn.keep_until_start()
+                self._link.turns.keep_until_start(self)
             else:
-                self._turn.end()
+                self._link.turns.end(self)
             if self._retry.is_abandoned:
                 self._retry.in_doubt |= answer.state == "claimed"
                 await self._give_up()
@@ -95,7 +92,7 @@ class Lease:
 
     def note_start(self) -> None:
         """From the caller's thread, which has taken the grant."""
-        self._link.engine.loop.call_soon_threadsafe(self._turn.end)
+        self._link.engine.inbox.post(lambda: self._link.turns.end(self))
 
     def save(self, checkpoint: Any) -> Future[None]:
         if self._has_ended:
@@ -109,8 +106,9 @@ class Lease:
         self.alarm.deadline = self.alarm.overrun_at = math.inf
         if self._overrun_timer:
             self._overrun_timer.cancel()
-        async with self._saving:
-            pass
+        if self._has_saved:
+            async with self._saving:
+                pass
 
     async def fail(self, error: str) -> None:
         """The work may have taken effect. If Semel cannot be told, the lease lapses: as safe."""
@@ -128,7 +126,7 @@ class Lease:
 
     def stop(self) -> None:
         self._is_stopped = True
-        self._turn.end()
+        self._link.turns.end(self)
         for timer in self._timer, self._overrun_timer:
             if timer:
                 timer.cancel()
@@ -150,7 +148,7 @@ class Lease:
         return self._failure
 
     async def _give_up(self) -> None:
-        self._turn.end()
+        self._link.turns.end(self)
         # Left alone, a grant that nobody knows of would block the key, and under hold for good.
         if self._retry.in_doubt:
             await self._link.try_once({"op": "release", **self.holding}, PARTING)

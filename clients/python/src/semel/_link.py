@@ -2,7 +2,10 @@
 from __future__ import annotations
 
 import asyncio
+import os
 import random
+import secrets
+import socket
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
@@ -13,11 +16,13 @@ from ._clock import now
 from ._engine import Engine
 from ._http import Connections
 from ._settings import Settings
-from ._values import encode
+from ._turn import Turns
+from ._values import as_json, encode
 
 MOST_WAITING = 64  # Each takes a connection. Further callers poll, in batches.
 LONGEST_WAIT = 30
-MOST_STARTING = 256  # See Turn.
+TOKEN_LENGTH = 24
+TOKENS_AT_ONCE = 128
 SHORTEST_TRY = 0.1  # A last try with less time could only fail, and would hide the real cause.
 
 # The random module's own generator is the application's to seed.
@@ -41,12 +46,24 @@ class Link:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self.holder = as_json(settings.holder or f"{socket.gethostname()}:{os.getpid()}", "holder")
         self._connections = Connections(settings.endpoint)
         self.engine = Engine(self._connections.close)
         self._batcher = Batcher(self.engine, self._connections, settings.request_timeout)
         self._waiting = 0
-        self.starting = asyncio.Semaphore(MOST_STARTING)
+        self._tokens: list[str] = []
+        self.turns = Turns()
         self.engine.submit(self._connections.warm_up())
+
+    def new_token(self) -> str:
+        """From any thread. Asking the system for each would hand the interpreter to another."""
+        try:
+            return self._tokens.pop()
+        except IndexError:
+            text = secrets.token_urlsafe(TOKENS_AT_ONCE * TOKEN_LENGTH * 3 // 4)
+            starts = range(TOKEN_LENGTH, len(text), TOKEN_LENGTH)
+            self._tokens = [text[start : start + TOKEN_LENGTH] for start in starts]
+            return text[:TOKEN_LENGTH]
 
     async def try_once(self, call: dict[str, Any], timeout: float) -> Answer:
         return await self._batcher.send(encode(call), min(timeout, self.settings.request_timeout))

@@ -44,7 +44,8 @@ class SharedFuture(Future[T]):
 
     def __init__(self) -> None:
         super().__init__()
-        self._condition = threading.Condition(new_lock())
+        if _gevent():
+            self._condition = threading.Condition(new_lock())
 
 
 def start_thread(target: Callable[[], None]) -> None:

@@ -56,7 +56,7 @@ def _encode_any(value: Any, field: str) -> bytes:
 
 def as_json(value: Any, field: str) -> Any:
     """A copy of the value, as it will come back from Semel."""
-    if type(value) is str and value.isascii():
+    if type(value) is int and value.bit_length() < 64 or type(value) is str and value.isascii():
         return value
     try:
         return _decoder.decode(_encode_any(value, field).decode())

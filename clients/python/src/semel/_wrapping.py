@@ -49,9 +49,11 @@ def _with_args(check: Callable[..., Any], args: Any) -> Callable[[Any], Any]:
 
 
 def _first(args: Any, *names: str) -> Any:
-    if isinstance(args, Mapping):
-        return next((args[name] for name in names if name in args), None)
-    return next((getattr(args, name) for name in names if hasattr(args, name)), None)
+    is_mapping = isinstance(args, Mapping)
+    for name in names:
+        if name in args if is_mapping else hasattr(args, name):
+            return args[name] if is_mapping else getattr(args, name)
+    return None
 
 
 @dataclass
@@ -83,13 +85,15 @@ class Wrapped:
         parameters = list(self._whole.parameters.values())
         self._claim = next((each.name for each in parameters if _takes_claim(each)), None)
         self._receiver = next((p.name for p in parameters[:1] if p.name in ("self", "cls")), None)
+        self._keywords = next((p.name for p in parameters if p.kind is p.VAR_KEYWORD), None)
         self.signature = self._whole.replace(
             parameters=[each for each in parameters if each.name != self._claim]
         )
 
     def bind(self, positional: tuple[Any, ...], named: dict[str, Any]) -> Invocation:
         bound = self.signature.bind(*positional, **named)
-        bound.apply_defaults()
+        if len(bound.arguments) < len(self.signature.parameters):
+            bound.apply_defaults()
 
         def work(claim: Any) -> Any:
             if not self._claim:
@@ -120,9 +124,8 @@ class Wrapped:
     def _args_of(self, bound: inspect.BoundArguments) -> Any:
         """By name, so that f(1) and f(a=1) are one job. A lone message stands for itself."""
         args = {name: value for name, value in bound.arguments.items() if name != self._receiver}
-        for name, parameter in self.signature.parameters.items():
-            if parameter.kind is parameter.VAR_KEYWORD:
-                return {**args.pop(name), **args}
+        if self._keywords:
+            return {**args.pop(self._keywords), **args}
         if len(args) == 1:
             [lone] = args.values()
             if isinstance(lone, Mapping) or is_dataclass(lone) or hasattr(lone, "model_dump"):
