@@ -10,7 +10,7 @@ const MOST_TEXT = 300_000;
 const LARGE_CALL = 32_000;
 /** Jobs that move in step leave this process, Semel and the database idle in turn. So while fewer
  * batches than this are on their way, a large one's answers are handed out over two turns. */
-const BATCHES_WANTED = 3;
+const BATCHES_WANTED = 2;
 const WORTH_PARTING = 20;
 
 interface Waiting {
