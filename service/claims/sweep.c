@@ -4,14 +4,17 @@
 #include "base/metrics.h"
 #include "claims/claim.h"
 #include "claims/erasure.h"
+#include "store/pool.h"
 
 #include <sys/param.h>
 
 enum {
-    SWEEP_ROWS = 200,
+    SWEEP_ROWS = 500,
     LOCK_WAIT_MS = 50,
     REST_PER_WORK = 2, /* A sweep keeps the database busy for a third of the time at most. */
     CONTENDED_PAUSE_US = 20000,
+    VACUUM_DEAD_ROWS = 20000,
+    VACUUM_BYTES_LIMIT = 512 << 20,
 };
 
 /* The rows that expired first. */
@@ -88,6 +91,21 @@ static size_t delete_page(struct db *db, const struct page *page, int64_t fence,
     return gone;
 }
 
+/* Autovacuum comes once a minute, and with a short TTL the table would by then be mostly dead rows.
+ * A larger table is left to it, as is one whose vacuum fails. */
+static void vacuum_if_small(struct db *db)
+{
+    auto_rows needed =
+        db_run(db, &sql_envelope_needs_vacuum,
+               PARAMS(param_integer(VACUUM_DEAD_ROWS), param_integer(VACUUM_BYTES_LIMIT)));
+    auto_free char *text = memory_format("VACUUM (SKIP_LOCKED, TRUNCATE false) %s.envelope",
+                                         pool_settings(db_pool(db))->schema);
+    if (rows_scalar(needed))
+        db_run_alone(db, &(struct query){-1, "envelope_vacuum", text});
+    db_log_failure(db);
+    db_recover(db);
+}
+
 bool sweep_run(struct db *db, struct sweep *sweep)
 {
     int64_t deadline = monotonic_ms() + sweep->budget_ms - FENCE_GRACE_US / 1000;
@@ -119,6 +137,8 @@ bool sweep_run(struct db *db, struct sweep *sweep)
     }
     if (!db_failure(db))
         erasure_sweep(db);
+    if (!db_failure(db) && purged && !(sweep->interrupted && sweep->interrupted(sweep->context)))
+        vacuum_if_small(db);
     metrics_record(METRIC_SWEPT, NULL, NULL, (double)purged);
     sweep->purged += purged;
     return db_failure(db) <= DB_CONTENDED;

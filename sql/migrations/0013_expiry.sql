@@ -7,6 +7,3 @@ DROP INDEX envelope_expiry;
 
 CREATE INDEX CONCURRENTLY envelope_expiring ON envelope (kept_until)
 WHERE kept_until < 9223372036854775807;
-
--- At its usual pace, autovacuum frees less in a minute than a busy service writes.
-ALTER TABLE envelope SET (autovacuum_vacuum_cost_limit = 2000);

@@ -114,3 +114,9 @@ RETURNING @swept_row;
 SELECT count(*)
 FROM (SELECT 1 FROM envelope WHERE kept_until <= $1::bigint AND kept_until < 9223372036854775807
       LIMIT 100000) due;
+
+-- name: envelope_needs_vacuum
+-- Whether this role may vacuum the table, it has at most $2 bytes, and $1 rows and a third are dead.
+SELECT pg_stat_get_dead_tuples(oid) > greatest($1::bigint, pg_stat_get_live_tuples(oid) / 2)
+       AND pg_has_role(relowner, 'USAGE') AND pg_total_relation_size(oid) <= $2::bigint
+FROM pg_class WHERE oid = to_regclass('envelope');

@@ -8,11 +8,12 @@
 
 -- name: schema_version_check
 -- It fails once a later migration has renamed the view. Until the transaction ends, none can.
--- Freezing, VACUUM FULL and pg_upgrade keep a row's xmin and both ids.
+-- Freezing, VACUUM FULL and pg_upgrade keep a row's xmin and both ids. A table's folder is named by its
+-- database's id, which is cheaper to read there than in pg_database.
 SELECT @state_row
 FROM (SELECT installed_us, recovered_us, swept_fence, written_by IS NULL AS has_lost,
              written_by = state.xmin AND table_oid = state.tableoid
-             AND database_oid = (SELECT oid FROM pg_database WHERE datname = current_database())
+             AND database_oid = split_part(pg_relation_filepath(state.tableoid), '/', -2)::oid
                  AS is_original,
              pg_postmaster_start_time() AS server, pg_is_in_recovery() AS is_standby
       FROM schema_version_13, semel_state state) found;

@@ -2,11 +2,12 @@
 import assert from "node:assert/strict";
 import { buildRelease } from "../support/release.js";
 import { binary, client, insist, launch, Site, sleep, times } from "../support/semel.js";
+import { profiled } from "./profile.js";
 import { BARE, bareTables, median, medians, pgbench, wrk } from "./tools.js";
 
 export const KEYS = 20000;
 export const ACCOUNTS = 1000;
-const IMPORTED_ROWS = 20000;
+const IMPORTED_ROWS = 100000;
 const CONNECTIONS = [1, 64, 1000];
 
 export async function open(accounts = 0, program) {
@@ -122,16 +123,21 @@ export async function release({ seconds, rounds }) {
     }))
       for (const name of order)
         (results[`${name} ${workload}`] ??= []).push(
-          await places[name].load({ workload, connections: 64, seconds, ...options }),
+          await profiled(places[name].semel, () =>
+            places[name].load({ workload, connections: 64, seconds, ...options }),
+          )(),
         );
   for (let round = 0; round < rounds; round++, order.reverse())
     for (const name of order) {
       const { semel, token } = places[name];
       const call = client(semel, token, `importer-${round}`);
-      const [file, start] = [history(IMPORTED_ROWS), performance.now()];
-      assert.equal((await call("POST", "/import", file)).data.counts.inserted, IMPORTED_ROWS);
-      const ms = performance.now() - start;
-      const figures = { rate: (IMPORTED_ROWS * 1000) / ms, p50: ms, p99: ms };
+      const file = history(IMPORTED_ROWS);
+      const figures = await profiled(semel, async () => {
+        const start = performance.now();
+        assert.equal((await call("POST", "/import", file)).data.counts.inserted, IMPORTED_ROWS);
+        const ms = performance.now() - start;
+        return { jobs: IMPORTED_ROWS, rate: (IMPORTED_ROWS * 1000) / ms, p50: ms, p99: ms };
+      })();
       (results[`${name} import`] ??= []).push({ ...figures, megabytes: semel.megabytes() });
     }
   for (const { close } of Object.values(places)) await close();
@@ -171,7 +177,7 @@ export async function growth({ seconds, rounds }) {
 export async function steady({ steadySeconds }) {
   const { site, token, semel, load, close } = await open();
   const write = () => load({ workload: "write", connections: 64, seconds: 10, ttl: 5000 });
-  const { unswept } = await interleave(Math.ceil(steadySeconds / 20), { unswept: write });
+  const { unswept } = await interleave(3, { unswept: write });
   await site.sql("TRUNCATE envelope");
   let running = true;
   const sweeps = (async () => {
