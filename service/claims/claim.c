@@ -123,12 +123,30 @@ static enum verdict obstacle(const struct situation *at)
     return at->state == STATE_OUTCOME_UNKNOWN ? VERDICT_OUTCOME_UNKNOWN : VERDICT_ABSENT;
 }
 
+/* A lease that was counted from a clock that has been put back since. Were it left, a dead holder's
+ * key would stay in progress for as long as that clock was ahead. */
+static bool ends_too_late(const struct situation *at)
+{
+    return at->state == STATE_IN_PROGRESS && at->passed &&
+           at->entry.state_at > at->now + at->entry.lease_ms + CLOCK_SKEW_LIMIT_MS;
+}
+
+/* The holder gets a whole lease from now. Nothing of the caller's goes into its entry. */
+static struct decision restart_lease(const struct situation *at)
+{
+    struct situation holders = *at;
+    holders.request = &(struct claim_request){OP_HEARTBEAT};
+    return lease(&holders, VERDICT_IN_PROGRESS, at->entry);
+}
+
 static struct decision decide_claim(const struct situation *at)
 {
     const struct claim_request *request = at->request;
     bool refence = at->claimed && at->own_token && request->needs_new_fence;
     if (at->state == STATE_IN_PROGRESS && at->own_token && !refence)
         return answer(at, VERDICT_CLAIMED);
+    if (ends_too_late(at) && !refence)
+        return restart_lease(at);
     if (obstacle(at) != VERDICT_ABSENT && !refence)
         return answer(at, obstacle(at));
 

@@ -83,7 +83,8 @@ void claim_history_add(struct buffer *out, const struct claim_call *claim)
     const struct decision *decision = &claim->decision;
     const struct claim_entry *stored = &claim->stored;
     enum verdict verdict = decision->verdict;
-    bool is_plain = verdict == VERDICT_RENEWED || verdict == VERDICT_STORED;
+    bool is_plain =
+        verdict == VERDICT_RENEWED || verdict == VERDICT_STORED || verdict == VERDICT_IN_PROGRESS;
     if (!decision->continues || claim->request.needs_new_fence || verdict == VERDICT_EXPIRING ||
         (is_plain && !has_lapsed(stored, decision->passed)))
         return;

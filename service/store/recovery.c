@@ -51,7 +51,8 @@ char *recovery_run(struct db *db, bool only_if_found, struct recovery *out)
     const struct db_time time = clock_read(db);
     out->recovered_at = clock_now(&time);
     db_send(db, &sql_recovery_note,
-            PARAMS(param_integer(out->recovered_at * 1000), param_integer(out->missing_since)),
+            PARAMS(param_integer(out->recovered_at * 1000), param_integer(out->missing_since),
+                   param_integer(RECOVERY_GAP_US)),
             NULL);
     return db_commit_upkeep(db) ? NULL : memory_format("the database failed: %s", db_error(db));
 }

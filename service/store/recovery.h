@@ -3,6 +3,10 @@
 
 #include "store/db.h"
 
+enum {
+    RECOVERY_GAP_US = 1000000 /* Each `recovered_us` lies at least this far above the one before. */
+};
+
 struct recovery {
     const char *found;     /* Static: restored_copy, lost_writes or nothing. */
     int64_t missing_since; /* Writes from before this time are there. */

@@ -77,6 +77,6 @@ SELECT greatest(
 
 -- name: recovery_note
 UPDATE semel_state
-SET recovered_us = greatest($1::bigint, recovered_us + 1000000), missing_since = $2::bigint,
+SET recovered_us = greatest($1::bigint, recovered_us + $3::bigint), missing_since = $2::bigint,
     table_oid = tableoid, written_by = pg_current_xact_id()::xid,
     database_oid = (SELECT oid FROM pg_database WHERE datname = current_database());

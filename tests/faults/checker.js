@@ -40,7 +40,10 @@ function checkHolders(events, report) {
     const leases = own.filter(
       (event) => event.data?.fence === before.data.fence && event.data.leaseExpiresAt,
     );
-    const heldUntil = Math.max(...leases.map((event) => Date.parse(event.data.leaseExpiresAt)));
+    // One that was counted from a clock that was ahead is cut back once that is right.
+    const endOf = ({ data, end }) =>
+      Math.min(Date.parse(data.leaseExpiresAt), performance.timeOrigin + end + before.body.leaseMs);
+    const heldUntil = Math.max(...leases.map(endOf));
     const released = own.some(
       ({ body, start }) => ["release", "fail"].includes(body.op) && start < grant.end,
     );
@@ -123,6 +126,13 @@ function checkResult(events, final, report) {
     report("a result from a caller that did not hold the key");
 }
 
+async function lookAt(workload, key) {
+  const get = { op: "get", method: "job", key };
+  const answer = await workload.gather(get);
+  // A lease from a clock that was ahead may still be running.
+  return [200, 409].includes(answer.status) ? answer : insist(workload.gather, get);
+}
+
 async function checkKeys(workload, report) {
   const keys = [
     ...groupBy(
@@ -138,13 +148,13 @@ async function checkKeys(workload, report) {
       if (key.startsWith("churn-")) continue;
       checkOrder(events, reportKey);
       checkHolders(events, reportKey);
-      const { data, status } = await insist(workload.gather, { op: "get", method: "job", key });
+      const { data, status } = await lookAt(workload, key);
       if (status >= 500) reportKey("an acknowledged entry will not open");
       checkResult(events, data, reportKey);
       checkResolves(events, data, reportKey);
     }
   };
-  await Promise.all(times(400, work));
+  await Promise.all(times(800, work));
 }
 
 /** Each entry of a batch becomes a write of its own. Its status is undefined if it is unknown. */
@@ -236,7 +246,7 @@ async function checkStories(workload, report, count) {
 }
 
 /** Returns the violations, each as a line of text, and a count of what it has seen happen. */
-export async function check(workload) {
+export async function check(workload, provider) {
   const [violations, checked] = [[], {}];
   const count = (what) => (checked[what] = (checked[what] ?? 0) + 1);
   const report = (violation, where) => violations.push(`${violation}: ${where}`);
@@ -254,5 +264,6 @@ export async function check(workload) {
   await workload.steps.check(report, count);
   await workload.tools.check(report, count);
   await workload.consumers.check(report, count);
+  provider.check(report, count);
   return { violations, checked };
 }

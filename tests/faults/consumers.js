@@ -6,7 +6,7 @@ import { query, sleep, times, until } from "../support/semel.js";
 
 const LEASE_MS = 3000;
 const COPIES = 3;
-const MESSAGES_A_TURN = 3;
+const MESSAGES_A_TURN = 1;
 const TURN_MS = 100;
 const MOST_UNANSWERED = 600;
 const FIRST_LIFETIME = 20;
@@ -63,8 +63,10 @@ export class Consumers {
     await sleep(TURN_MS);
   }
 
+  drain = () => until(() => this.broker.isDrained || this.failures.length, "the queue to drain");
+
   async finish() {
-    await until(() => this.broker.isDrained || this.failures.length, "the queue to drain");
+    await this.drain();
     for (const worker of this.workers) worker.kill("SIGKILL");
   }
 

@@ -1,8 +1,9 @@
 // The PostgreSQL of a trial: a primary and its synchronous standby, reached in one of three ways.
-import { readFileSync } from "node:fs";
+import { readFileSync, renameSync, rmSync } from "node:fs";
 import { answers, Cluster } from "../support/cluster.js";
 import { Link } from "../support/link.js";
 import { startPgbouncer } from "../support/pgbouncer.js";
+import { shiftableClock } from "../support/rollback.js";
 import { query, root, times, until } from "../support/semel.js";
 
 const SYNCHRONOUS = [
@@ -34,6 +35,8 @@ export class Database {
   fronts = new Map();
   links = new Map();
   shardWorkers = [];
+  /** Each process of both servers takes up a shift within a second. */
+  clock = shiftableClock({ FAKETIME_CACHE_DURATION: "1" });
 
   /** `topology` is "plain", "pgbouncer" or "citus", where the two are the coordinator. */
   static async open(topology) {
@@ -41,8 +44,9 @@ export class Database {
       throw new Error(`no such topology: ${topology}`);
     const database = new Database();
     database.settings = [...SYNCHRONOUS, ...(topology === "citus" ? CITUS : [])];
-    database.primary = await (await Cluster.create()).initialise(...database.settings);
-    database.standby = await Cluster.create();
+    const create = async () => Object.assign(await Cluster.create(), { env: database.clock.env });
+    database.primary = await (await create()).initialise(...database.settings);
+    database.standby = await create();
     await database.standby.follow(database.primary);
     await database.start(database.standby);
     for (const cluster of [database.primary, database.standby]) {
@@ -92,6 +96,16 @@ export class Database {
     await this.standby.follow(this.primary);
     await this.start(this.standby);
     await this.#restartPoolers();
+  }
+
+  /** As failOver, but the standby has only what `copy` has. */
+  async failOverTo(copy) {
+    await Promise.all([this.primary.crash(), this.standby.crash()]);
+    rmSync(this.standby.data, { recursive: true });
+    renameSync(copy.data, this.standby.data);
+    await copy.discard();
+    await this.standby.start(...this.settings);
+    await this.failOver();
   }
 
   /** As docs/scaling.md asks after a failover. */

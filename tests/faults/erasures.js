@@ -3,9 +3,9 @@ import { isDeepStrictEqual } from "node:util";
 import { Follower, times, unique } from "../support/semel.js";
 import { Story } from "./story.js";
 
-// An import takes 500 rows at a time, and one page of a list has 1,000.
+// An import takes 200 rows at a time, and one page of a list has 1,000.
 const FEW_ROWS = 20;
-const MANY_ROWS = 600;
+const MANY_ROWS = 250;
 
 const hourOf = ({ takenAt }) => Date.parse(takenAt) / 36e5;
 const ascending = (hours) => hours.toSorted((a, b) => a - b);

@@ -2,10 +2,13 @@
 import assert from "node:assert/strict";
 import { Link } from "../support/link.js";
 import { importOf, restoreOf } from "../support/requests.js";
+import { dump, restore, standbyOf } from "../support/rollback.js";
 import { activateNewKey, rotateBeside } from "../support/rotation.js";
 import { sleep, until } from "../support/semel.js";
 import { TIMEOUT_MS } from "./replicas.js";
 
+const TWO_DAYS = 2 * 86400;
+const NOTICE_MS = 20000;
 const LOAD_ROWS = 600;
 // The stated 20 s in which a silent link's locks are free, and slack for a busy machine.
 const SILENCE_DEADLINE_MS = 30000;
@@ -16,7 +19,56 @@ async function freeze(server, random) {
   server.signal("SIGCONT");
 }
 
+async function shiftClock({ database, workload, doors, wave }, seconds) {
+  database.clock.shift(seconds);
+  await sleep(1100);
+  await workload.caller()("POST", "/gc", {});
+  await Promise.all([workload.advance({ others: 100 }), doors.deliver(`${wave}-kept`)]);
+  database.clock.shift(0);
+  await sleep(1100);
+}
+
+/**
+ * `prepare` marks the point of return, and gives the way back to it. Only the doors write in
+ * between, so all that the other clients were told must still hold afterwards.
+ */
+async function goBack({ replicas, workload, doors, provider, wave, report }, prepare) {
+  await workload.hold();
+  const back = Date.now();
+  doors.race(`${wave}-early`);
+  const strike = await prepare();
+  await doors.deliver(`${wave}-lost`);
+  doors.race(`${wave}-last`);
+  await strike();
+  doors.race(`${wave}-lost`);
+  const hasStopped = async () =>
+    (await workload.caller()("GET", "/readyz")).code === "database_rolled_back";
+  await until(hasStopped, "", NOTICE_MS).catch(() => report("a rollback went unnoticed", wave));
+  const began = Date.now();
+  await replicas.site.semel("recover");
+  provider.rollbacks.push({ back, began, ended: Date.now() });
+  for (const name of ["early", "last"]) doors.race(`${wave}-${name}`);
+  await doors.deliver(`${wave}-lost`);
+}
+
+/** Not for Citus, whose workers would have to go back too. */
+const ROLLBACKS = {
+  "restore of a dump": (world) =>
+    goBack(world, async () => {
+      const path = await dump(world.database.primary);
+      return () => restore(world.database.primary, path);
+    }),
+  "promotion of a standby that is behind": (world) =>
+    goBack(world, async () => {
+      const copy = await standbyOf(world.database.primary);
+      return () => world.database.failOverTo(copy);
+    }),
+};
+
 export const FAULTS = {
+  ...(process.env.SEMEL_TEST_TOPOLOGY !== "citus" && ROLLBACKS),
+  "clock forward": (world) => shiftClock(world, TWO_DAYS),
+  "clock back": (world) => shiftClock(world, -TWO_DAYS),
   "kill -9 of a replica": ({ replicas, workload }) => replicas.replace(workload.below(2), "kill"),
   "frozen replica": ({ replicas, workload }) =>
     freeze(replicas.running[workload.below(2)], workload.random),
@@ -25,7 +77,7 @@ export const FAULTS = {
     for (const victim of victims) {
       await victim.crash();
       await database.start(victim);
-      if (victim !== victims.at(-1)) await workload.advance(500);
+      if (victim !== victims.at(-1)) await workload.advance({ others: 500 });
     }
   },
   "frozen PostgreSQL": ({ database, workload }) => freeze(database.primary, workload.random),

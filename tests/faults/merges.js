@@ -122,10 +122,11 @@ export class Merges extends Story {
     return { action: code ? "revive" : "edit", index, seen: ifVersion, ...content, request };
   }
 
+  /** After a recovery, new records do not start at 1. */
   initial = () =>
-    this.ids.map((_, index) => ({
-      version: 1,
-      edited: 1,
+    this.first.map(({ version }, index) => ({
+      version,
+      edited: version,
       revision: 0,
       note: DOSES.includes(index) ? "first" : undefined,
     }));

@@ -5,10 +5,16 @@ import { test } from "node:test";
 import { long, root, run, scratch, times } from "../support/semel.js";
 import { trial } from "./trial.js";
 
+const KILLS = times(10, () => "kill -9 of a replica");
+
 const BUGS = {
   "answering before the commit": {
     edits: [
-      ["service/claims/envelope.c", "if (!db_commit(db))", "if (!db_sync(db))"],
+      [
+        "service/claims/envelope.c",
+        "db_commit(db);\n    struct keyed_rows",
+        "db_sync(db);\n    struct keyed_rows",
+      ],
       [
         "service/workers/lane.c",
         "db_recover(db);",
@@ -121,6 +127,23 @@ const BUGS = {
     edits: [["clients/python/src/semel/_job.py", "asks = claim.attempt > 1", "asks = False"]],
     caught: /a job ran twice/,
   },
+  "serving a database that has gone back": {
+    edits: [
+      ["service/store/rollback.c", "memory->has_evidence || !db_state(db)->is_original", "false"],
+    ],
+    faults: ["promotion of a standby that is behind"],
+    caught: /an effect came twice/,
+  },
+  "granting lost work without mayHaveRun": {
+    edits: [["service/claims/claim.c", "time->recovered_us && time", "false && time"]],
+    faults: ["restore of a dump"],
+    caught: /an effect came twice: run-checked/,
+  },
+  "trusting a clock that has jumped": {
+    edits: [["service/store/clock.c", "time.skew_ms = theirs - latest;", "time.skew_ms = 0;"]],
+    faults: ["clock forward"],
+    caught: /an effect came twice/,
+  },
 };
 
 test("each bug still has its place in the source", () => {
@@ -143,15 +166,15 @@ async function plant(t, edits) {
   await run(`${checkout}/clients/typescript/compile`, []);
 }
 
-for (const [name, { edits, caught }] of Object.entries(BUGS)) {
+for (const [name, { edits, caught, faults = KILLS }] of Object.entries(BUGS)) {
   test(`the checker catches ${name}`, { skip: !long && "part of scripts/faults" }, async (t) => {
     await plant(t, edits);
     const { violations } = await trial(t, {
       program: `${checkout}/build/release/semel`,
       checkout,
       seed: 2,
-      calls: 1500,
-      faults: times(20, () => "kill -9 of a replica"),
+      traffic: { others: 500 },
+      faults,
     });
     const telling = violations.filter((violation) => caught.test(violation));
     t.diagnostic(`${violations.length} violations, ${telling.length} of them like ${telling[0]}`);

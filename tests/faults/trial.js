@@ -4,8 +4,10 @@ import { binary, root, seeded, until } from "../support/semel.js";
 import { check } from "./checker.js";
 import { Consumers } from "./consumers.js";
 import { Database } from "./database.js";
+import { openDoors } from "./doors.js";
 import { FAULTS } from "./faults.js";
 import { Orders } from "./orders.js";
+import { Provider } from "./provider.js";
 import { Replicas } from "./replicas.js";
 import { Workload } from "./workload.js";
 
@@ -15,6 +17,7 @@ const SEEN = [
   ...["races", "late calls without effect", "orders replayed", "orders unknown"],
   ...["steps replayed", "steps expired"],
   ...["tool calls replayed", "tool calls unknown", "tool calls unconfirmed"],
+  ...["effects", ...("restore of a dump" in FAULTS ? ["lost and run again"] : [])],
 ];
 
 /** No violation, in a history that has had the chance of each. */
@@ -38,12 +41,12 @@ function figuresOf({ history, dropped }) {
 }
 
 /**
- * Injects the faults in turn, with `calls` answered calls before each.
- * `crowd` is the number of further clients, which send only batches. `t.after` gets
- * what must be done at the end.
+ * Injects the faults in turn. `traffic` is how many answers the `crowd` and the `others` get before
+ * each, and again during it. The option `crowd` is the number of further clients, which send only
+ * batches. `t.after` gets what must be done at the end.
  */
 export async function trial(t, options) {
-  const { seed, calls, faults, crowd = 0, program = binary, checkout = root } = options;
+  const { seed, traffic, faults, crowd = 0, program = binary, checkout = root } = options;
   const random = seeded(seed);
   const database = await Database.open(process.env.SEMEL_TEST_TOPOLOGY ?? "plain");
   t.after(() => database.close());
@@ -53,15 +56,34 @@ export async function trial(t, options) {
   t.after(() => Promise.all(replicas.running.map((replica) => replica.kill())));
   const consumers = await Consumers.open(t, checkout, replicas);
   const workload = new Workload(replicas.running, replicas.token, random, { orders, consumers });
-  const world = { database, replicas, workload };
+  const provider = await Provider.open(orders.upstream);
+  const doors = openDoors(t, checkout, replicas, provider);
+  const noticed = [];
+  const report = (violation, where) => noticed.push(`${violation}: ${where}`);
+  const world = { database, replicas, workload, doors, provider, report };
   t.after(() => Object.assign(workload, { running: false, isAbandoned: true }));
 
   await workload.start(crowd);
-  await workload.advance(calls);
-  for (const name of faults) {
-    await FAULTS[name](world);
-    await workload.advance(calls);
+  for (const [wave, name] of faults.entries()) {
+    await Promise.all([workload.advance(traffic), doors.deliver(`${wave}-kept`)]);
+    workload.allow(traffic);
+    doors.race(`${wave}-late`);
+    const t0 = Date.now(),
+      c0 = process.cpuUsage().user;
+    await FAULTS[name]({ ...world, wave });
+    if (process.env.V)
+      console.log(
+        name,
+        Date.now() - t0,
+        ((process.cpuUsage().user - c0) / 1000) | 0,
+        workload.history.length,
+        performance.now() | 0,
+      );
+    doors.race(`${wave}-late`);
+    await doors.deliver(`${wave}-kept`);
   }
+  await workload.advance(traffic);
+  workload.allow({ others: Infinity });
   await until(() => workload.hasVariety, "the stories, orders and jobs", 600000);
   await workload.stop();
   await consumers.finish();
@@ -69,7 +91,7 @@ export async function trial(t, options) {
   // New replicas know only the keys that are left in the keyring.
   for (const index of replicas.running.keys()) await replicas.replace(index, "stop");
   const figures = { ...figuresOf(workload), faults: faults.length };
-  const { violations, checked } = await check(workload);
+  const { violations, checked } = await check(workload, provider);
   await replicas.close();
-  return { violations, figures: { ...figures, ...checked } };
+  return { violations: [...noticed, ...violations], figures: { ...figures, ...checked } };
 }

@@ -3,6 +3,7 @@ import { medication, put } from "../support/requests.js";
 import { client, Follower, insist, sleep, times, unique, until } from "../support/semel.js";
 import { Erasures } from "./erasures.js";
 import { Merges, MERGING_ACCOUNTS } from "./merges.js";
+import { Pace } from "./pace.js";
 import { Steps } from "./steps.js";
 import { Tools } from "./tools.js";
 
@@ -13,6 +14,8 @@ const DROPPED_SHARE = 0.01;
 const BATCHED_SHARE = 0.3;
 const BATCH_WINDOW_MS = 5;
 const BATCH_SIZE = 400;
+const RETRY_MS = 100;
+const CROWD_RETRY_MS = 500;
 const CLIENTS = 32;
 const BUSY_KEY_PATIENCE_MS = 3000;
 
@@ -21,7 +24,9 @@ export class Workload {
   loads = [];
   stories = [];
   dropped = 0;
-  answered = 0;
+  tokens = 0;
+  /** For the crowd, and for all the other clients. */
+  paces = { crowd: new Pace(), others: new Pace() };
   running = true;
   loops = [];
   gathered = [];
@@ -67,28 +72,40 @@ export class Workload {
   };
 
   /** Records one try, with status 0 if its outcome is unknown. Some answers are thrown away. */
-  async #attempt(event, ask) {
+  async #attempt(actor, path, body, ask) {
     const start = performance.now();
     const answer = await ask();
     const dropped = answer.status > 0 && answer.status < 300 && this.random() < DROPPED_SHARE;
     const known = !dropped && answer.status && answer.status !== 503;
     const { status, data, code, batch, place } = known ? answer : { status: 0 };
-    const recorded = { ...event, start, end: performance.now(), status, code };
-    // The checker reads the answers to the others from those who asked.
-    if (event.body) Object.assign(recorded, { data, batch, place });
+    const end = performance.now();
+    // The checker reads the answers to calls without a body from those who asked.
+    const recorded = {
+      actor,
+      path,
+      body,
+      start,
+      end,
+      status,
+      code,
+      data: body && data,
+      batch,
+      place,
+    };
     this.history.push(recorded);
-    this.answered += status > 0;
     this.dropped += dropped;
-    if (!known && !dropped) await sleep(100);
-    return { recorded, answer };
+    return { status, recorded, answer, isLost: !known && !dropped };
   }
 
   /** Sends until there is a final answer, or the run is over. */
   async send(actor, path, body, batched = false) {
     const ask = () => (batched ? this.gather(body) : this.caller(actor)("POST", path, body));
+    const isCrowd = body.key?.startsWith("crowd-");
+    const pace = isCrowd ? this.paces.crowd : this.paces.others;
     for (;;) {
-      const { recorded } = await this.#attempt({ actor, path, body }, ask);
+      const { recorded, isLost } = await pace.take(() => this.#attempt(actor, path, body, ask));
       if (recorded.status || !this.running) return recorded;
+      if (isLost) await sleep(isCrowd ? CROWD_RETRY_MS : RETRY_MS);
     }
   }
 
@@ -99,7 +116,10 @@ export class Workload {
     { call = this.caller(actor), patienceMs = BUSY_KEY_PATIENCE_MS } = {},
   ) {
     for (let deadline; ;) {
-      const { recorded, answer } = await this.#attempt({ actor }, () => call(...request));
+      const { recorded, answer, isLost } = await this.paces.others.take(() =>
+        this.#attempt(actor, undefined, undefined, () => call(...request)),
+      );
+      if (isLost) await sleep(RETRY_MS);
       if (!recorded.status && this.isAbandoned) return new Promise(() => {});
       if (!recorded.status) continue;
       const { status, data, json, headers } = answer;
@@ -125,7 +145,7 @@ export class Workload {
   /** Never invalidated, so such a key may only ever have one result. */
   async job(key = this.hot("once-", 12), share = BATCHED_SHARE) {
     const call = (op, more, own = share) => this.op(op, key, more, own);
-    const claimToken = unique("token-");
+    const claimToken = `token-of-a-job-${this.tokens++}-`;
     const luck = this.random();
     if (luck < 0.1) return call("get");
     if (luck < 0.13) return call("put", { result: claimToken, claimToken });
@@ -264,9 +284,9 @@ export class Workload {
       if (luck < 0.72) return this.job();
       return luck < 0.85 ? this.churn() : this.record();
     });
-    this.#repeat(1, () => this.follow());
-    this.#repeat(1, () => this.consumers.offer());
-    this.#repeat(crowd, () => this.job(this.hot("crowd-", 8, crowd), 1));
+    this.#repeat(1, () => this.paces.others.take(() => this.follow()));
+    this.#repeat(1, () => this.paces.others.take(() => this.consumers.offer()));
+    this.#repeat(crowd, () => this.job(this.hot("crowd-", 16, crowd), 1));
     this.#repeat(4, () => this.tell(new Merges(this)));
     this.#repeat(2, () => this.tell(new Erasures(this)));
     this.#repeat(4, () => this.orders.place(this));
@@ -276,19 +296,31 @@ export class Workload {
       this.#repeat(1, () => this.followers.get(actor).catchUp(this.caller(actor), 50, 500));
   }
 
-  /** Resolves once each replica has taken a result and a record, and `calls` more are answered. */
+  allow({ crowd = 0, others }) {
+    this.paces.crowd.allow(crowd);
+    this.paces.others.allow(others);
+  }
+
+  /** Resolves once each replica has taken a result and a record, and that many calls are answered. */
   async advance(calls) {
-    const goal = this.answered + calls;
     const takes = (call, make) => async () =>
       (await call(...make(unique("probe-")))).status === 201;
     for (const replica of this.replicas)
       for (const make of [put, medication])
         await until(takes(client(replica, this.token, unique("probe-")), make), "each replica");
-    await until(() => this.answered >= goal, "the service to resume");
+    this.allow(calls);
+    await until(() => Object.values(this.paces).every(({ isSpent }) => isSpent), "the service");
+  }
+
+  /** Resolves once nothing is written any more, until the next `allow`. */
+  async hold() {
+    await Promise.all(Object.values(this.paces).map((pace) => pace.hold()));
+    await this.consumers.drain();
   }
 
   stop() {
     this.running = false;
+    this.allow({ crowd: Infinity, others: Infinity });
     return Promise.all(this.loops);
   }
 }

@@ -47,6 +47,24 @@ test("what is written while it is a day behind lasts once it is right", async ()
   await expectData(op("claim", "stored"), 200, { result: 1 });
 });
 
+test("a lease from a clock that was ahead starts again once that is right, and then ends", async () => {
+  cluster.shift(DAY);
+  await op("get", "ahead");
+  await expectData(op("claim", "ahead", { ...FIRST, leaseMs: 2000, holder: "first" }), 201);
+  cluster.shift(0);
+  const rival = { ...SECOND, leaseMs: 1, checkpoint: "rival's", holder: "second" };
+  const before = Date.now();
+  await expectError(op("claim", "ahead", rival), 409, "in_progress");
+  const { leaseExpiresAt, history } = await expectData(op("inspect", "ahead"), 200, {
+    holder: "first",
+    checkpoint: undefined,
+  });
+  assert.ok(Date.parse(leaseExpiresAt) >= before + 2000);
+  assert.equal(history[0].event, "granted");
+  assert.ok(history.slice(1).every(({ event }) => event === "lapsed"));
+  assert.equal((await leaves("in_progress", op, "ahead")).state, "outcome_unknown");
+});
+
 async function claimAndRelease(key) {
   await op("get", key);
   const { fence } = await expectData(op("claim", key, FIRST), 201);

@@ -237,6 +237,19 @@ test("the manual's page for a restore runs as it stands", async () => {
   await moved.stop();
 });
 
+test("a cursor from a drill on a copy expires at the original, and does not stop it", async () => {
+  const copy = Object.assign(await cluster.site(), { keyring: site.keyring });
+  await run("pg_restore", ["-Ox", "--dbname", copy.url, await dump(site)]);
+  await recover(copy);
+  const drill = await copy.serve();
+  await expectData(client(drill, token)(...dose(100)), 201);
+  const cursor = await cursorOf(client(drill, token));
+  await drill.stop();
+  await expectError(feed(call, cursor), 410, "cursor_expired", { reason: "rolled_back" });
+  await expectData(call(...dose(101)), 201);
+  await expectData(call("GET", "/readyz"), 200);
+});
+
 test("recover refuses a restore that is under way, and an empty database", async () => {
   const own = await cluster.site();
   assert.match((await own.attempt("recover")).stderr, /no installation/);

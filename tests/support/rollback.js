@@ -40,24 +40,26 @@ export async function failOver(primary, standby) {
   return standby;
 }
 
-/** A cluster whose clock `shift(seconds)` sets apart from this host's. */
-export async function clusterWithClock() {
+/** A cluster with that `env` has a clock that `shift(seconds)` sets apart from this host's. */
+export function shiftableClock(reading = { FAKETIME_NO_CACHE: "1" }) {
   const library = readdirSync("/usr/lib")
     .map((folder) => `/usr/lib/${folder}/faketime/libfaketime.so.1`)
     .find(existsSync);
   assert.ok(library, "these tests need libfaketime");
   const path = `${ownFolder()}/clock`;
-  const cluster = await Cluster.create();
-  cluster.shift = (seconds) => {
+  const shift = (seconds) => {
     writeFileSync(`${path}.new`, `${seconds < 0 ? "" : "+"}${seconds}\n`, { mode: 0o644 });
     renameSync(`${path}.new`, path);
   };
-  cluster.shift(0);
-  cluster.env = {
+  shift(0);
+  const env = {
     LD_PRELOAD: library,
     FAKETIME_TIMESTAMP_FILE: path,
-    FAKETIME_NO_CACHE: "1",
+    ...reading,
     FAKETIME_DONT_FAKE_MONOTONIC: "1",
   };
-  return cluster.initialise();
+  return { shift, env };
 }
+
+export const clusterWithClock = async () =>
+  Object.assign(await Cluster.create(), shiftableClock()).initialise();

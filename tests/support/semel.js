@@ -94,6 +94,7 @@ export async function launch(program, args, options) {
     logPath,
     readLog,
     pid: child.pid,
+    exited,
     megabytes: (name = "VmRSS") => parseInt(status(name)) / 1024,
     signal: (name) => child.kill(name),
     kill: () => (child.kill("SIGKILL"), exited),

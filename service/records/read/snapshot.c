@@ -1,8 +1,10 @@
 #include "records/read/snapshot.h"
 
 #include "call/call.h"
+#include "store/recovery.h"
 
 #include <endian.h>
+#include <sys/param.h>
 
 static int64_t account_column(struct ledger *ledger, int column)
 {
@@ -39,7 +41,10 @@ enum change_standing snapshot_place_change(struct ledger *ledger, int64_t change
         return CHANGE_ERASED;
     if (change <= snapshot_counter(ledger))
         return was_skipped(ledger, change) ? CHANGE_LOST : CHANGE_KNOWN;
-    return change < ledger->floor ? CHANGE_LOST : CHANGE_AHEAD;
+    /* Further ahead are the numbers after a recovery that was not this database's, but a drill's.
+     */
+    int64_t reach = MAX(snapshot_counter(ledger), ledger->floor) + RECOVERY_GAP_US / 2;
+    return change < ledger->floor || change >= reach ? CHANGE_LOST : CHANGE_AHEAD;
 }
 
 static void read_account(struct call *call, struct db *db)

@@ -14,7 +14,7 @@ int64_t snapshot_erased_at(struct ledger *ledger);
 enum change_standing {
     CHANGE_KNOWN,
     CHANGE_ERASED, /* It is from before the last erasure. */
-    CHANGE_LOST,   /* It is from a history that a rollback has lost. */
+    CHANGE_LOST,   /* It is from a history that a rollback has lost, or from a recovered copy. */
     CHANGE_AHEAD,  /* The account has not got so far, and no recovery explains that. */
 };
 

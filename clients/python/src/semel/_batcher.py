@@ -105,4 +105,7 @@ class Batcher:
         results = whole.data.get("results") if isinstance(whole.data, dict) else None
         if not isinstance(results, list) or len(results) != len(batch):
             return []
-        return [answer_of(result["status"], result) for result in results]
+        try:
+            return [answer_of(result["status"], result) for result in results]
+        except (KeyError, TypeError):
+            return []

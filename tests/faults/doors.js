@@ -2,22 +2,25 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
-import { python as interpreter, pythonEnv } from "../../sdk/python.js";
-import { client, root } from "../../support/semel.js";
+import { python as interpreter, pythonEnv } from "../sdk/python.js";
+import { client, root, until } from "../support/semel.js";
+import { EFFECTS_PATH } from "./provider.js";
 
-export function openDoors(t, program, replicas, token) {
+function open(t, checkout, { running: replicas, token, site: { program } }) {
   const envOf = (index) => ({
     ...process.env,
     SEMEL_URL: replicas[index].url,
     SEMEL_TOKEN: token,
     ...pythonEnv,
+    PYTHONPATH: `${checkout}/clients/python/src`,
+    CHECKOUT: checkout,
   });
   const children = [];
   t.after(() => children.forEach((child) => child.kill("SIGKILL")));
 
   function worker(command, file, index) {
     const stdio = ["pipe", "pipe", "inherit"];
-    const child = spawn(command, [`${root}/tests/faults/effects/${file}`], {
+    const child = spawn(command, [`${root}/tests/faults/${file}`], {
       env: envOf(index),
       stdio,
     });
@@ -45,14 +48,11 @@ export function openDoors(t, program, replicas, token) {
   async function proxy({ key, url }) {
     const headers = { "idempotency-key": key, host: "shop.test", "x-call": new URL(url).search };
     return (
-      (await client(replicas[1].proxy, "shopper")("POST", `/${key}`, {}, headers)).status === 201
+      (await client(replicas[1].proxy, "shopper")("POST", EFFECTS_PATH, {}, headers)).status === 201
     );
   }
 
-  const [typescript, python] = [
-    worker("node", "worker.js", 0),
-    worker(interpreter, "worker.py", 1),
-  ];
+  const [typescript, python] = [worker("node", "door.js", 0), worker(interpreter, "door.py", 1)];
   return [
     { name: "typescript", send: typescript },
     { name: "typescript-checked", send: typescript, checks: true },
@@ -61,4 +61,17 @@ export function openDoors(t, program, replicas, token) {
     { name: "run-checked", send: run, checks: true },
     { name: "proxy", send: proxy },
   ];
+}
+
+/** A wave is one job for each door. */
+export function openDoors(t, checkout, replicas, provider) {
+  const doors = open(t, checkout, replicas);
+  const send = ({ name, send, checks = false }, wave) =>
+    send({ key: `${name}-${wave}`, url: provider.urlOf(`${name}-${wave}`), checks });
+  return {
+    deliver: (wave) =>
+      Promise.all(doors.map((door) => until(() => send(door, wave), `${door.name}-${wave}`))),
+    /** These may be left in progress for a lease, and then unknown. Nobody waits for that. */
+    race: (wave) => doors.forEach((door) => send(door, wave)),
+  };
 }

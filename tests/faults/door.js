@@ -1,7 +1,7 @@
 // Runs each job that a line of stdin names, with the TypeScript client on its default settings.
 import { createInterface } from "node:readline";
-import { Semel } from "../../../clients/typescript/dist/index.js";
 
+const { Semel } = await import(`${process.env.CHECKOUT}/clients/typescript/dist/index.js`);
 const semel = new Semel();
 
 for await (const line of createInterface(process.stdin)) {
