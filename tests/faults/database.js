@@ -8,9 +8,11 @@ import { query, root, times, until } from "../support/semel.js";
 
 const SYNCHRONOUS = [
   "--synchronous_standby_names=*",
-  "--wal_keep_size=512MB",
+  "--wal_keep_size=64MB",
   "--wal_retrieve_retry_interval=100ms",
-  "--max_wal_size=96MB",
+  "--max_wal_size=64MB",
+  "--shared_buffers=32MB",
+  "--wal_init_zero=off",
 ];
 const CITUS = [
   "--shared_preload_libraries=citus",

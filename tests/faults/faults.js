@@ -1,5 +1,6 @@
 // What goes wrong in a trial. Each fault ends with everything running again.
 import assert from "node:assert/strict";
+import { answers } from "../support/cluster.js";
 import { Link } from "../support/link.js";
 import { importOf, restoreOf } from "../support/requests.js";
 import { dump, restore, standbyOf } from "../support/rollback.js";
@@ -46,6 +47,7 @@ async function goBack({ replicas, workload, doors, provider, wave, report }, pre
   await until(hasStopped, "", NOTICE_MS).catch(() => report("a rollback went unnoticed", wave));
   const began = Date.now();
   await replicas.site.semel("recover");
+  workload.recoveries++;
   provider.rollbacks.push({ back, began, ended: Date.now() });
   for (const name of ["early", "last"]) doors.race(`${wave}-${name}`);
   await doors.deliver(`${wave}-lost`);
@@ -107,9 +109,9 @@ export const FAULTS = {
     // What has passed the link must reach the server before its clock is read.
     await sleep(TIMEOUT_MS / 10);
     const [{ now }] = await primary.sql("SELECT clock_timestamp()::text AS now");
-    const open = `SELECT FROM pg_stat_activity
-                  WHERE backend_type = 'client backend' AND xact_start < '${now}'`;
-    await until(async () => !(await primary.sql(open)).length, "the locks", SILENCE_DEADLINE_MS);
+    const none = `SELECT WHERE NOT EXISTS (SELECT FROM pg_stat_activity
+                  WHERE backend_type = 'client backend' AND xact_start < '${now}')`;
+    await until(() => answers(primary.url, none), "the locks", SILENCE_DEADLINE_MS);
     link.mend();
   },
   async "overlapping sweeps and reseals"({ replicas: { site } }) {

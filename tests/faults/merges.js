@@ -65,6 +65,11 @@ export class Merges extends Story {
     super(workload, MERGING_ACCOUNTS[workload.below(MERGING_ACCOUNTS.length)]);
   }
 
+  /** A record's first change after a recovery counts as an edit, which the model does not know. */
+  get isOutdated() {
+    return this.workload.recoveries > this.recoveries;
+  }
+
   #externalId = (index) => `${this.name}-${index}`;
   #dose = (index, more) => ({
     externalId: this.#externalId(index),
@@ -74,6 +79,7 @@ export class Merges extends Story {
   });
 
   async open() {
+    this.recoveries = this.workload.recoveries;
     this.ids = [];
     for (const externalId of MEDICATIONS.map(this.#externalId)) {
       const { data } = await this.send("POST", "/medications", { externalId, name: externalId });

@@ -15,7 +15,8 @@ const describe = (calls) =>
 
 /**
  * A subclass has the client's part: `open()`, `look()`, and `choose(look)`, which gives a call with
- * its `action` and `request`. It may have `glimpse()`, the part of a look that takes one read.
+ * its `action` and `request`. It may have `glimpse()`, the part of a look that takes one read, and
+ * `isOutdated`, which ends the story.
  *
  * And it has the model, which only `check` uses: `initial()`, `apply(state, call)`, and
  * `match(state, look)`, which gives the state to go on with, if the look fits.
@@ -61,7 +62,7 @@ export class Story {
       const sent = Promise.all(calls.map(({ request }) => this.send(...request)));
       const [answers, glimpses] = await Promise.all([sent, this.#watch(sent)]);
       // A killed replica keeps the key of a long job for minutes. What came of it is unknown.
-      this.isCutShort = answers.some(({ code }) => code === "in_progress");
+      this.isCutShort = answers.some(({ code }) => code === "in_progress") || this.isOutdated;
       if (this.isCutShort) return;
       this.steps.push({ calls, answers, glimpses, look: (look = await this.look()) });
       await sleep(PAUSE_MS);

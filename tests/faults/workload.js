@@ -25,6 +25,7 @@ export class Workload {
   stories = [];
   dropped = 0;
   tokens = 0;
+  recoveries = 0;
   /** For the crowd, and for all the other clients. */
   paces = { crowd: new Pace(), others: new Pace() };
   running = true;

@@ -49,7 +49,7 @@ test("what is written while it is a day behind lasts once it is right", async ()
 
 test("a lease from a clock that was ahead starts again once that is right, and then ends", async () => {
   cluster.shift(DAY);
-  await op("get", "ahead");
+  await sleep(150);
   await expectData(op("claim", "ahead", { ...FIRST, leaseMs: 2000, holder: "first" }), 201);
   cluster.shift(0);
   const rival = { ...SECOND, leaseMs: 1, checkpoint: "rival's", holder: "second" };

@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { chownSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import net from "node:net";
-import { query, run, scratch, Site, unique, until } from "./semel.js";
+import { query, run, scratch, Site, sleep, unique, until } from "./semel.js";
 
 const NOBODY = 65534;
 
@@ -29,11 +29,12 @@ export async function freePort() {
   }
 }
 
-export const answers = (url, text = "SELECT 1") =>
-  query(url, text).then(
-    (rows) => rows.length,
-    () => false,
-  );
+/** Each look starts a backend, so one that finds nothing rests before the next. */
+export async function answers(url, text = "SELECT 1") {
+  const { length } = await query(url, text).catch(() => []);
+  if (!length) await sleep(80);
+  return length;
+}
 
 export class Cluster {
   static async create() {

@@ -67,9 +67,10 @@ static bool compare(struct guarded *guarded, const json_t *grant, bool *is_allow
     json_auto_t *keys = mcp_parse(json_verbatim_source(json_object_get(grant, "checkpoint")));
     if (json_text_is(json_array_get(keys, 0), guarded->key))
         return *is_allowed = true;
-    /* A fence is the database's clock. */
-    int64_t window_start =
-        json_get_integer(grant, "fence", 0) / 1000 - guarded->call->gateway->window_ms;
+    /* A fence is the database's clock, or what that was before it was put back. Of that and ours,
+     * the earlier lets fewer repeats through. */
+    int64_t now = MIN(json_get_integer(grant, "fence", 0) / 1000, instant_now());
+    int64_t window_start = now - guarded->call->gateway->window_ms;
     json_auto_t *kept = json_pack("[s]", guarded->key);
     for (size_t i = 0; i < json_array_size(keys) && json_array_size(kept) < KEYS_LIMIT; i++) {
         json_t *key = json_array_get(keys, i);
