@@ -95,15 +95,19 @@ export async function clients({ seconds, rounds }) {
   const env = { ...process.env, ...pythonEnv, SEMEL_URL: semel.url, SEMEL_TOKEN: token };
   const inPython = (atOnce) => async () =>
     JSON.parse(await run(python, [`${root}/tests/bench/jobs.py`, PYTHON_JOBS, atOnce], { env }));
-  const results = await interleave(rounds, {
-    "Semel, first jobs": profiled(semel, measure(ours, AT_ONCE, false)),
-    "Powertools, first jobs": profiled({}, measure(theirs.job, AT_ONCE, false)),
-    "Semel, replays": measure(ours, AT_ONCE, true),
-    "Powertools, replays": measure(theirs.job, AT_ONCE, true),
-    "Semel, a lone job": measure(ours, 1, false),
-    "two plain requests": measure(plainly(client(semel, token), work), 1, false),
-    "Python, first jobs": inPython(AT_ONCE),
-  });
+  const results = await interleave(
+    rounds,
+    {
+      "Semel, first jobs": profiled(semel, measure(ours, AT_ONCE, false)),
+      "Powertools, first jobs": profiled({}, measure(theirs.job, AT_ONCE, false)),
+      "Semel, replays": profiled(semel, measure(ours, AT_ONCE, true)),
+      "Powertools, replays": profiled({}, measure(theirs.job, AT_ONCE, true)),
+      "Semel, a lone job": measure(ours, 1, false),
+      "two plain requests": measure(plainly(client(semel, token), work), 1, false),
+      "Python, first jobs": inPython(AT_ONCE),
+    },
+    { alternates: true },
+  );
   results["Python, all at once"] = await inPython(PYTHON_JOBS)();
   await theirs.close();
   await redis.stop();

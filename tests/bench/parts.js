@@ -42,11 +42,11 @@ const mediansOfEach = (results) =>
   Object.fromEntries(Object.entries(results).map(([name, all]) => [name, medians(all)]));
 
 /** Runs every measurement once in each round, so that drift touches them all alike. */
-export async function interleave(rounds, measurements) {
+export async function interleave(rounds, measurements, { alternates = false } = {}) {
   const results = {};
-  for (let round = 0; round < rounds; round++)
-    for (const [name, measure] of Object.entries(measurements))
-      (results[name] ??= []).push(await measure());
+  const order = Object.entries(measurements);
+  for (let round = 0; round < rounds; round++, alternates && order.reverse())
+    for (const [name, measure] of order) (results[name] ??= []).push(await measure());
   return mediansOfEach(results);
 }
 

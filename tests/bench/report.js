@@ -298,9 +298,9 @@ function ratesTables(rates) {
   ];
 }
 
-function profileTable({ peers, clients }) {
+export function profileTable(groups) {
   const parts = {
-    load: "wrk or Node",
+    load: "wrk or the client",
     loopKernel: "Event loop, in the kernel",
     loop: "Event loop, otherwise",
     workers: "Workers",
@@ -309,14 +309,16 @@ function profileTable({ peers, clients }) {
     stolen: "Taken by the host",
     all: "In all",
   };
-  const rows = [peers, clients]
+  const rows = Object.values(groups)
     .flatMap((part) => Object.entries(part ?? {}))
     .filter(([, figures]) => figures.all)
     .map(([name, figures]) => [
       name,
       ...Object.keys(parts).map((part) => figures[part].toFixed(1)),
     ]);
-  return rows.length && table(["Processor µs for one call or job", ...Object.values(parts)], rows);
+  return (
+    rows.length && table(["Processor µs for one call, job or row", ...Object.values(parts)], rows)
+  );
 }
 
 export function markdown(machine, results) {
@@ -334,7 +336,7 @@ export function markdown(machine, results) {
   const sections = [
     machine,
     targets(results),
-    profileTable(results),
+    profileTable({ peers: results.peers, clients: results.clients, release }),
     ...(rates ? ratesTables(rates) : []),
     results.peers && listed("Other settings, 64 connections", results.peers),
     release && listed("This build and the last release, 64 connections", release),

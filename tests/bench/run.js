@@ -16,7 +16,7 @@ import { proxy } from "./proxy.js";
 import { push } from "./push.js";
 import { markdown } from "./report.js";
 import { signIn } from "./sign-in.js";
-import { chart, summary } from "./summary.js";
+import { chart, comparison, summary } from "./summary.js";
 
 const PARTS = {
   rates,
@@ -44,7 +44,7 @@ const { values, positionals } = parseArgs({
     publish: { type: "boolean" },
     seconds: number(3),
     rounds: number(3),
-    "steady-seconds": number(240),
+    "steady-seconds": number(600),
   },
 });
 const options = {
@@ -52,8 +52,13 @@ const options = {
   rounds: Number(values.rounds),
   steadySeconds: Number(values["steady-seconds"]),
 };
-const PUBLISHED = ["rates", "clients", "import", "proxy", "floods"];
-const parts = new Set([...(values.publish ? PUBLISHED : []), ...positionals]);
+/** The blocks of docs/performance.md. Each is rewritten if all of its parts have been measured. */
+const BLOCKS = {
+  figures: { needs: ["rates", "proxy", "floods"], write: summary },
+  comparison: { needs: ["release", "clients", "steady"], write: comparison },
+};
+const published = Object.values(BLOCKS).flatMap(({ needs }) => needs);
+const parts = new Set(values.publish && !positionals.length ? published : positionals);
 
 // A new cluster has to create each WAL segment as it gets there, which one that has been running
 // does not. Going through them once lets PostgreSQL recycle them, for every contender alike.
@@ -80,14 +85,15 @@ const machine =
   `PostgreSQL ${version.split(" ")[0]} and Node ${process.versions.node}. Medians of ${options.rounds} rounds of ${options.seconds} s. ` +
   `The machine's host took ${stolenPercent.toFixed(1)}% of its processor time.`;
 console.log(markdown(machine, results));
-if (values.publish) {
+for (const [name, { needs, write }] of Object.entries(values.publish ? BLOCKS : {})) {
+  if (!needs.every((part) => parts.has(part))) continue;
   const page = `${root}/docs/performance.md`;
   writeFileSync(
     page,
     readFileSync(page, "utf8").replace(
-      /(<!-- figures -->\n)[^]*(<!-- end -->)/,
-      (_, open, close) => `${open}${summary(machine, results)}\n${close}`,
+      new RegExp(`(<!-- ${name} -->\n)[^]*?(<!-- end -->)`),
+      (_, open, close) => `${open}${write(machine, results)}\n${close}`,
     ),
   );
-  writeFileSync(`${root}/docs/performance.svg`, chart(results));
 }
+if (values.publish && results.rates) writeFileSync(`${root}/docs/performance.svg`, chart(results));

@@ -1,7 +1,7 @@
 // What docs/performance.md shows of a run.
-import { fine, table, whole, WORKLOADS } from "./report.js";
+import { fine, profileTable, table, whole, WORKLOADS } from "./report.js";
 
-export function summary(machine, { rates, clients, importing, proxy, floods }) {
+export function summary(machine, { rates, proxy, floods }) {
   const service = ["write", "replay", "pair", "dose", "batch"].map((workload) => {
     const [loaded, baseline] = [rates[`semel ${workload} 64`], rates[`baseline ${workload} 64`]];
     const times = [fine(rates[`semel ${workload} 1`].p50), fine(loaded.p99)];
@@ -12,10 +12,6 @@ export function summary(machine, { rates, clients, importing, proxy, floods }) {
       ...times,
     ];
   });
-  const jobs = ["first jobs", "replays"].map((what) => [
-    `A second: ${what}`,
-    ...["Semel", "Powertools"].map((name) => whole(clients[`${name}, ${what}`].rate)),
-  ]);
   const neighbours = Object.entries(floods).map(([name, { alone, beside }]) => [
     name,
     fine(alone.p50),
@@ -29,15 +25,64 @@ export function summary(machine, { rates, clients, importing, proxy, floods }) {
       ["Over HTTP", "A second", "Node baseline", "A lone call, ms", "p99 under load, ms"],
       service,
     ),
-    `A replica takes ${whole(rates["semel write 64"].megabytes)} MB under that load. ` +
-      `An import of 100,000 rows takes ${fine(importing[100000].seconds)} s.\n` +
+    `A replica takes ${whole(rates["semel write 64"].megabytes)} MB under that load.\n` +
       `The proxy passes ${through("passing through")} requests a second through, where nginx passes ${through("nginx, passing through")}. ` +
       `With a key it takes ${through("first keyed requests")}, and replays ${through("replays")}.`,
-    table(["From one Node process", "Semel's client", "AWS Powertools on Redis"], jobs),
     table(
       ["One tenant beside another's flood", "Alone, ms", "Beside it, ms", "Refused"],
       neighbours,
     ),
+  ].join("\n\n");
+}
+
+export function comparison(machine, { release, clients, steady }) {
+  const row = (name, ours, other, theirs) => [
+    name,
+    whole(ours.rate),
+    other,
+    whole(theirs.rate),
+    (ours.rate / theirs.rate).toFixed(2),
+  ];
+  const workloads = ["write", "replay", "pair", "dose", "import"];
+  const rows = [
+    ...["first jobs", "replays"].map((what) =>
+      row(
+        `The TypeScript client's ${what}`,
+        clients[`Semel, ${what}`],
+        "AWS Powertools on Redis",
+        clients[`Powertools, ${what}`],
+      ),
+    ),
+    row(
+      "The Python async client's first jobs",
+      clients["Python, first jobs"],
+      "The TypeScript client",
+      clients["Semel, first jobs"],
+    ),
+    ...workloads.map((name) =>
+      row(
+        WORKLOADS[name],
+        release[`build ${name}`],
+        "The last release",
+        release[`release ${name}`],
+      ),
+    ),
+  ];
+  const sizes = steady.samples
+    .filter(({ at }) => at % 60 === 0)
+    .map(({ tableMegabytes }) => whole(tableMegabytes));
+  return [
+    machine,
+    table(["A second", "Semel", "Beside", "That", "Ratio"], rows),
+    `Of 10,000 Python jobs that start at once with a lease of 5 s, ${whole(clients["Python, all at once"].lost)} lose their claim.`,
+    profileTable({
+      clients,
+      ours: Object.fromEntries(
+        workloads.map((name) => [WORKLOADS[name], release[`build ${name}`]]),
+      ),
+    }),
+    `With a TTL of 5 s, constant sweeps and ${whole(steady.swept.rate)} first writes a second, the table of entries with its indexes has, ` +
+      `minute by minute, ${sizes.join(", ")} MB.`,
   ].join("\n\n");
 }
 

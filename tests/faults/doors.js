@@ -40,7 +40,12 @@ function open(t, checkout, { running: replicas, token, site: { program } }) {
     const curl = `curl --silent --noproxy '*' --write-out '%{http_code}' "$PROVIDER"`;
     const check = checks ? ["--check", `test "$(${curl})" = 200`] : [];
     const words = ["run", "--key", key, ...check, "--", "sh", "-c", `${curl} -X POST`];
-    const child = spawn(program, words, { env: { ...envOf(0), PROVIDER: url }, stdio: "ignore" });
+    // In a group that has no parent in its session, a frozen replica beside it would bring all a SIGHUP.
+    const child = spawn(program, words, {
+      env: { ...envOf(0), PROVIDER: url },
+      stdio: "ignore",
+      detached: true,
+    });
     children.push(child);
     return (await once(child, "exit"))[0] === 0;
   }

@@ -74,6 +74,18 @@ describe("the MCP gateway under faults", { concurrency: 3 }, () => {
     });
   }
 
+  test("a clock that has jumped forward does not end the window for repeats", async (t) => {
+    const stage = await open(t, "1", "stdio");
+    const [agent, to] = [await stage.connect(), unique("to")];
+    await agent.pay({ to });
+    const { fence } = (await stage.op("put", unique("own-"), { result: 1 })).data;
+    // What such a clock leaves behind: the next fence is two days ahead.
+    await stage.site.sql(`UPDATE envelope SET fence = fence + 172800e6 WHERE state = 0
+                          AND tenant = (SELECT tenant FROM envelope WHERE fence = ${fence})`);
+    assertToolError(await agent.pay({ to }), "needs_confirmation");
+    assert.equal(stage.paid(to), 1);
+  });
+
   test("while Semel is down, guarded calls are refused and the others work", async (t) => {
     const stage = await open(t, "1", "stdio");
     const [agent, args] = [await stage.connect(), keyed("to")];
