@@ -68,17 +68,7 @@ export async function trial(t, options) {
     await Promise.all([workload.advance(traffic), doors.deliver(`${wave}-kept`)]);
     workload.allow(traffic);
     doors.race(`${wave}-late`);
-    const t0 = Date.now(),
-      c0 = process.cpuUsage().user;
     await FAULTS[name]({ ...world, wave });
-    if (process.env.V)
-      console.log(
-        name,
-        Date.now() - t0,
-        ((process.cpuUsage().user - c0) / 1000) | 0,
-        workload.history.length,
-        performance.now() | 0,
-      );
     doors.race(`${wave}-late`);
     await doors.deliver(`${wave}-kept`);
   }
