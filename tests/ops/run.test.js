@@ -28,6 +28,14 @@ describe("semel run", { concurrency: 3 }, () => {
     assert.equal((await caller.ended).stdout, `${fence} 1\ntyped`);
   });
 
+  test("under cron, its end leaves a stopped neighbour alone", async () => {
+    const line = `sleep 60 & kill -STOP $!; until grep -q ') T' /proc/$!/stat; do :; done
+      "$0" run --key "$1" -- true; cut -d' ' -f3 /proc/$!/stat; kill -KILL $!`;
+    const { stdout } = await start("setsid", ["-w", "bash", "-c", line, binary, scratch("k")])
+      .ended;
+    assert.equal(stdout, "T\n");
+  });
+
   test("another command line is refused, during the run and after it", async () => {
     const job = new Job(awaiting("go"));
     job.command.push("a b");

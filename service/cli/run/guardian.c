@@ -5,7 +5,6 @@
 #include "cli/run/descendants.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <string.h>
@@ -49,22 +48,35 @@ static void export_number(const char *name, int64_t value)
     memory_require(setenv(name, text, 1) == 0);
 }
 
-/* Returns 0 or an errno. The pipe closes on exec, so anything read from it is a failure. */
+/* If the command's parent were in its session but not in its group, its end could orphan that
+ * group, as under cron. The kernel would then hang up on all of it, should any member be stopped. A
+ * group's leader cannot start a session, so this passes through the wrapper's. */
+static void leave_session(const struct guardian *guardian)
+{
+    setpgid(guardian->command, guardian->group);
+    if (!setpgid(0, guardian->group) && setsid() < 0)
+        setpgid(0, 0);
+}
+
+/* Returns 0 or an errno. The socket closes on exec, so anything read from it is a failure. */
 static int start_command(struct guardian *guardian, char **command, const sigset_t *mask)
 {
     int failure[2];
     pid_t parent = getpid();
-    if (pipe2(failure, O_CLOEXEC) != 0 || (guardian->command = fork()) < 0)
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, failure) != 0 ||
+        (guardian->command = fork()) < 0)
         return errno;
     if (!guardian->command) {
-        setpgid(0, guardian->group);
         prctl(PR_SET_PDEATHSIG, SIGKILL);
+        bool may_start = getppid() == parent && read(failure[1], &(char){0}, 1) == 0;
         sigprocmask(SIG_SETMASK, mask, NULL);
-        if (getppid() == parent)
+        if (may_start && getppid() == parent)
             execvp(command[0], command);
         _exit(write(failure[1], &errno, sizeof errno) < 0);
     }
     close(failure[1]);
+    leave_session(guardian);
+    shutdown(failure[0], SHUT_WR);
     int error;
     bool has_failed = read(failure[0], &error, sizeof error) == sizeof error;
     close(failure[0]);
