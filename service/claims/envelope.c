@@ -212,7 +212,7 @@ static bool write_together(struct db *db, struct vault *vault, struct claim_call
 
 void envelope_write(struct db *db, struct vault *vault, struct claim_call **claims, size_t count)
 {
-    /* Every writer takes its locks in key order, so none can deadlock. */
+    /* Every writer takes its locks in key order within each statement, so none can deadlock. */
     qsort(claims, count, sizeof(struct claim_call *), compare_keys);
     bool uses_arrays = count > 1 && !db_is_sharded(db);
     if (!(uses_arrays ? write_together : write_one_by_one)(db, vault, claims, count))

@@ -106,8 +106,12 @@ static void on_claimed(struct local_holder *holder, enum verdict verdict)
         submit(transaction, lane_of(transaction->call), run_work);
         return;
     }
-    *claim = holder->claim;
-    holder->claim.opened = holder->claim.label_text = (struct buffer){0};
+    /* Not the whole call: other threads compare its key and fingerprint with theirs. */
+    claim->decision = holder->claim.decision;
+    claim->stored = holder->claim.stored;
+    claim->row_names_account = holder->claim.row_names_account;
+    claim->opened = holder->claim.opened;
+    holder->claim.opened = (struct buffer){0};
     submit(transaction, holder->service->lanes[LANE_RECORDS], run_refusal);
 }
 
