@@ -43,7 +43,7 @@ class Batcher:
         queued = _Queued(body, self._engine.loop.create_future())
         self._queue.append(queued)
         self._leave_if_due()
-        if timeout >= self._timeout:  # That of its request.
+        if timeout >= self._timeout:  # Its batch has that one.
             return await queued.future
         timer = self._engine.loop.call_later(timeout, queued.answer, lost("timeout"))
         try:
@@ -62,9 +62,15 @@ class Batcher:
         self._is_leaving = False
         self._leave_if_due()
         # A request that hangs stops counting, so that it holds up no later call.
-        await asyncio.wait([self._engine.spawn(self._deliver(batch))], timeout=SLOW_REQUEST)
+        delivery = self._engine.spawn(self._deliver(batch))
+        await asyncio.wait([delivery], timeout=SLOW_REQUEST)
         self._under_way -= len(batch)
         self._leave_if_due()
+        if not delivery.done():
+            await asyncio.wait([delivery], timeout=self._timeout)
+        for queued in batch:
+            if not queued.future.done():
+                queued.answer(lost("timeout"))
 
     def _take(self) -> list[_Queued]:
         batch: list[_Queued] = []
@@ -84,12 +90,14 @@ class Batcher:
         if len(batch) == 1:
             return await self._alone(batch[0])
         answers = await self._together(batch) or [None] * len(batch)
+        alone = []
         for queued, answer in zip(batch, answers):
             # One call can have a batch refused, say for its nesting. Alone, each gets its due.
             if answer is None or answer.code == "ask_alone":
-                self._engine.spawn(self._alone(queued))
+                alone.append(self._alone(queued))
             else:
                 queued.answer(answer)
+        await asyncio.gather(*alone)
 
     async def _alone(self, queued: _Queued) -> None:
         if not queued.future.done():
@@ -105,7 +113,4 @@ class Batcher:
         results = whole.data.get("results") if isinstance(whole.data, dict) else None
         if not isinstance(results, list) or len(results) != len(batch):
             return []
-        try:
-            return [answer_of(result["status"], result) for result in results]
-        except (KeyError, TypeError):
-            return []
+        return [answer_of(result["status"], result) for result in results]

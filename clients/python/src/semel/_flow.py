@@ -54,19 +54,28 @@ def run(flow: Flow[T]) -> T:
                 resume, outcome = flow.throw, error
 
 
+def _inbox_of(loop: asyncio.AbstractEventLoop) -> Inbox:
+    inbox: Inbox | None = getattr(_this_thread, "inbox", None)
+    if inbox is None or inbox.loop is not loop:
+        inbox = _this_thread.inbox = Inbox(loop)
+    return inbox
+
+
 async def settled(future: Future[T]) -> T:
     """Unlike asyncio.wrap_future, it leaves the future running if the caller is cancelled."""
     if future.done():
         return future.result()
     loop = asyncio.get_running_loop()
-    inbox = getattr(_this_thread, "inbox", None)
-    if inbox is None or inbox.loop is not loop:
-        inbox = _this_thread.inbox = Inbox(loop)
+    inbox = _inbox_of(loop)
     done = loop.create_future()
+
+    def finish() -> None:
+        if not done.done():
+            done.set_result(None)
 
     def wake(_: object) -> None:
         with suppress(RuntimeError):  # The caller's loop has been closed.
-            inbox.post(lambda: done.done() or done.set_result(None))
+            inbox.post(finish)
 
     future.add_done_callback(wake)
     await done

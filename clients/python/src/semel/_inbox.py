@@ -6,6 +6,11 @@ import contextvars
 from collections import deque
 from collections.abc import Callable
 
+from ._clock import now
+
+# An interrupt of the loop can lose a wake-up, so one is counted on only for this long.
+TRUSTED = 0.02
+
 
 class Inbox:
     """Wakes its loop once for all that come together. A wake-up costs more than a whole call."""
@@ -13,12 +18,12 @@ class Inbox:
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self.loop = loop
         self._calls: deque[Callable[[], object]] = deque()
-        self._is_due = False
+        self._due_until = 0.0
 
     def post(self, call: Callable[[], object]) -> None:
         """Raises RuntimeError if it finds the loop closed."""
         self._calls.append(call)
-        if self._is_due:
+        if now() < self._due_until:
             return
         try:
             self._wake()
@@ -28,15 +33,15 @@ class Inbox:
             raise
 
     def _wake(self) -> None:
-        self._is_due = True
+        self._due_until = now() + TRUSTED
         # An empty context keeps one caller's variables from living on in the others' calls.
         self.loop.call_soon_threadsafe(self._run, context=contextvars.Context())
 
     def _run(self) -> None:
-        self._is_due = False
+        self._due_until = 0.0
         try:
             for _ in range(len(self._calls)):
                 self._calls.popleft()()
         finally:
-            if self._calls and not self._is_due:
+            if self._calls and not self._due_until:
                 self._wake()

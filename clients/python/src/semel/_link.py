@@ -6,6 +6,7 @@ import os
 import random
 import secrets
 import socket
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
@@ -22,7 +23,8 @@ from ._values import as_json, encode
 MOST_WAITING = 64  # Each takes a connection. Further callers poll, in batches.
 LONGEST_WAIT = 30
 TOKEN_LENGTH = 24
-TOKENS_AT_ONCE = 128
+TOKENS_AT_ONCE = 32
+TOKENS_FRESH = 0.05
 SHORTEST_TRY = 0.1  # A last try with less time could only fail, and would hide the real cause.
 
 # The random module's own generator is the application's to seed.
@@ -52,17 +54,22 @@ class Link:
         self._batcher = Batcher(self.engine, self._connections, settings.request_timeout)
         self._waiting = 0
         self._tokens: list[str] = []
+        self._drawn_at = 0.0
         self.turns = Turns()
         self.engine.submit(self._connections.warm_up())
 
     def new_token(self) -> str:
         """From any thread. Asking the system for each would hand the interpreter to another."""
+        # Copies of a machine that wake from one snapshot must not share any.
+        if abs(time.time() - self._drawn_at) > TOKENS_FRESH:
+            self._tokens = []
         try:
             return self._tokens.pop()
         except IndexError:
             text = secrets.token_urlsafe(TOKENS_AT_ONCE * TOKEN_LENGTH * 3 // 4)
             starts = range(TOKEN_LENGTH, len(text), TOKEN_LENGTH)
             self._tokens = [text[start : start + TOKEN_LENGTH] for start in starts]
+            self._drawn_at = time.time()
             return text[:TOKEN_LENGTH]
 
     async def try_once(self, call: dict[str, Any], timeout: float) -> Answer:
