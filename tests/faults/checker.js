@@ -30,6 +30,12 @@ function checkFences(events, report) {
   }
 }
 
+/** By the database's clock, or if that was hours ahead, the `otherwise` of this process's. */
+function leaseStart({ data }, grant, otherwise) {
+  const stated = Date.parse(data.leaseExpiresAt) - grant.body.leaseMs;
+  return stated > Date.now() + 36e5 ? performance.timeOrigin + otherwise : stated;
+}
+
 /** By the database's clock, a grant starts only once the one before has lapsed or given up. */
 function checkHolders(events, report) {
   const grants = grantsOf(events).sort((a, b) => a.data.fence - b.data.fence);
@@ -40,16 +46,15 @@ function checkHolders(events, report) {
     const leases = own.filter(
       (event) => event.data?.fence === before.data.fence && event.data.leaseExpiresAt,
     );
-    // One that was counted from a clock that was ahead is cut back once that is right.
-    const endOf = ({ data, end }) =>
-      Math.min(Date.parse(data.leaseExpiresAt), performance.timeOrigin + end + before.body.leaseMs);
-    const heldUntil = Math.max(...leases.map(endOf));
+    const heldUntil =
+      Math.max(...leases.map((event) => leaseStart(event, before, event.start - 50))) +
+      before.body.leaseMs;
     const released = own.some(
       ({ body, start }) => ["release", "fail"].includes(body.op) && start < grant.end,
     );
     if (
       before.data.fence === grant.data.fence ||
-      (!released && Date.parse(grant.data.leaseExpiresAt) - grant.body.leaseMs < heldUntil)
+      (!released && leaseStart(grant, grant, grant.end) < heldUntil)
     )
       report("two live holders");
   }

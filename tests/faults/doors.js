@@ -40,12 +40,7 @@ function open(t, checkout, { running: replicas, token, site: { program } }) {
     const curl = `curl --silent --noproxy '*' --write-out '%{http_code}' "$PROVIDER"`;
     const check = checks ? ["--check", `test "$(${curl})" = 200`] : [];
     const words = ["run", "--key", key, ...check, "--", "sh", "-c", `${curl} -X POST`];
-    // In a group that has no parent in its session, a frozen replica beside it would bring all a SIGHUP.
-    const child = spawn(program, words, {
-      env: { ...envOf(0), PROVIDER: url },
-      stdio: "ignore",
-      detached: true,
-    });
+    const child = spawn(program, words, { env: { ...envOf(0), PROVIDER: url }, stdio: "ignore" });
     children.push(child);
     return (await once(child, "exit"))[0] === 0;
   }
@@ -73,9 +68,12 @@ export function openDoors(t, checkout, replicas, provider) {
   const doors = open(t, checkout, replicas);
   const send = ({ name, send, checks = false }, wave) =>
     send({ key: `${name}-${wave}`, url: provider.urlOf(`${name}-${wave}`), checks });
+  async function deliver(door, wave) {
+    await until(() => send(door, wave), `${door.name}-${wave}`);
+    provider.done.add(`${door.name}-${wave}`);
+  }
   return {
-    deliver: (wave) =>
-      Promise.all(doors.map((door) => until(() => send(door, wave), `${door.name}-${wave}`))),
+    deliver: (wave) => Promise.all(doors.map((door) => deliver(door, wave))),
     /** These may be left in progress for a lease, and then unknown. Nobody waits for that. */
     race: (wave) => doors.forEach((door) => send(door, wave)),
   };

@@ -7,7 +7,9 @@ import { assertSound, trial } from "./trial.js";
 const { SEMEL_TEST_RUNS: runs = 24, SEMEL_TEST_SEED: firstSeed = 1 } = process.env;
 assert.ok(runs >= 1 && firstSeed >= 1, "SEMEL_TEST_RUNS and SEMEL_TEST_SEED are numbers from 1");
 // Each kind once, and then more of those whose cost does not grow with the database.
-const brief = Object.keys(FAULTS).filter((name) => /kill|frozen|crash|absent|cut|slow|clock/.test(name));
+const brief = Object.keys(FAULTS).filter((name) =>
+  /kill|frozen|crash|absent|cut|slow|clock/.test(name),
+);
 const faults = [...Object.keys(FAULTS), ...times(48, (i) => brief[i % brief.length])];
 const traffic = { crowd: 15000, others: 150 };
 

@@ -11,6 +11,8 @@ export class Provider {
   /** Each has the time that it went `back` to, at the earliest, and the times at which its recovery
    * `began` and `ended`. */
   rollbacks = [];
+  /** The keys that a door has called done. */
+  done = new Set();
 
   /** It is also behind the proxy, by way of that upstream. */
   static async open(upstream) {
@@ -48,10 +50,12 @@ export class Provider {
       effect.at >= (key.includes("checked") ? rollback.began : rollback.back) &&
       effect.since <= rollback.ended &&
       next.at >= rollback.began;
+    for (const key of this.done) if (!this.effects.has(key)) report("done without an effect", key);
     for (const [key, effects] of this.effects) {
       count("effects");
       for (const [index, next] of effects.slice(1).entries())
-        if (this.rollbacks.some(excuses(key, effects[index], next))) count("lost and run again");
+        if (this.rollbacks.some(excuses(key, effects[index], next)))
+          count(`lost and run again: ${key.split("-")[0]}`);
         else report("an effect came twice", key);
     }
   }

@@ -17,7 +17,10 @@ const SEEN = [
   ...["races", "late calls without effect", "orders replayed", "orders unknown"],
   ...["steps replayed", "steps expired"],
   ...["tool calls replayed", "tool calls unknown", "tool calls unconfirmed"],
-  ...["effects", ...("restore of a dump" in FAULTS ? ["lost and run again"] : [])],
+  ...["effects"],
+  ...("restore of a dump" in FAULTS ? ["typescript", "python", "proxy"] : []).map(
+    (door) => `lost and run again: ${door}`,
+  ),
 ];
 
 /** No violation, in a history that has had the chance of each. */

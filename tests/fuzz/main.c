@@ -5,16 +5,17 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/time.h>
+#include <time.h>
 
 enum {
-    TICK_SECONDS = 10
+    TICK_SECONDS = 5
 };
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static const struct fuzz_target *target = fuzz_targets;
-static volatile sig_atomic_t seconds_left;
+static time_t seconds_wanted;
 static volatile sig_atomic_t has_progressed;
 
 static void tick(int signal_number)
@@ -23,8 +24,9 @@ static void tick(int signal_number)
     if (!has_progressed)
         abort();
     has_progressed = false;
-    seconds_left -= TICK_SECONDS;
-    if (seconds_left <= 0)
+    struct timespec spent;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &spent);
+    if (seconds_wanted && spent.tv_sec >= seconds_wanted)
         raise(SIGUSR1); /* libFuzzer then ends after this input. */
 }
 
@@ -40,7 +42,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
         fputs("SEMEL_FUZZ_TARGET must name a folder of tests/fuzz/seeds\n", stderr);
         abort();
     }
-    seconds_left = seconds ? (int)strtol(seconds, NULL, 10) : SIG_ATOMIC_MAX;
+    seconds_wanted = seconds ? strtol(seconds, NULL, 10) : 0;
     sigaction(SIGPROF, &(struct sigaction){.sa_handler = tick, .sa_flags = SA_RESTART}, NULL);
     return setitimer(ITIMER_PROF, &(struct itimerval){{TICK_SECONDS}, {TICK_SECONDS}}, NULL);
 }

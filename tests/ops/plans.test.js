@@ -65,10 +65,11 @@ for (const analysed of [false, true]) {
 
     await site.sql(`INSERT INTO envelope (key, version, fence, ttl_ms, lease_ms, state_at, kept_until, state)
       SELECT sha256(int8send(n)), 0, 1, 1, 1, 1, 9e12, 1 FROM generate_series(1, ${ROWS}) n`);
+    // So close together that the import has to ask the database about each.
     await call(
       "POST",
       "/import",
-      `medication,takenAt,scheduledFor\n${times(ROWS, (i) => `A,${hour(i)},${hour(i)}\n`).join("")}`,
+      `medication,takenAt,scheduledFor\n${times(ROWS, (i) => `A,${hour(i / 5)},${hour(i / 5)}\n`).join("")}`,
     );
     for (let i = 0; i < 3; i++) await everyday(ROWS + i);
     await call("POST", "/gc", {});
