@@ -44,7 +44,7 @@ const { values, positionals } = parseArgs({
     publish: { type: "boolean" },
     seconds: number(3),
     rounds: number(3),
-    "steady-seconds": number(600),
+    "steady-seconds": number(240),
   },
 });
 const options = {
@@ -55,7 +55,7 @@ const options = {
 /** The blocks of docs/performance.md. Each is rewritten if all of its parts have been measured. */
 const BLOCKS = {
   figures: { needs: ["rates", "proxy", "floods"], write: summary },
-  comparison: { needs: ["release", "clients", "steady"], write: comparison },
+  comparison: { needs: ["release", "clients"], write: comparison },
 };
 const published = Object.values(BLOCKS).flatMap(({ needs }) => needs);
 const parts = new Set(values.publish && !positionals.length ? published : positionals);

@@ -35,7 +35,7 @@ export function summary(machine, { rates, proxy, floods }) {
   ].join("\n\n");
 }
 
-export function comparison(machine, { release, clients, steady }) {
+export function comparison(machine, { release, clients }) {
   const row = (name, ours, other, theirs) => [
     name,
     whole(ours.rate),
@@ -68,9 +68,6 @@ export function comparison(machine, { release, clients, steady }) {
       ),
     ),
   ];
-  const sizes = steady.samples
-    .filter(({ at }) => at % 60 === 0)
-    .map(({ tableMegabytes }) => whole(tableMegabytes));
   return [
     machine,
     table(["A second", "Semel", "Beside", "That", "Ratio"], rows),
@@ -81,8 +78,6 @@ export function comparison(machine, { release, clients, steady }) {
         workloads.map((name) => [WORKLOADS[name], release[`build ${name}`]]),
       ),
     }),
-    `With a TTL of 5 s, constant sweeps and ${whole(steady.swept.rate)} first writes a second, the table of entries with its indexes has, ` +
-      `minute by minute, ${sizes.join(", ")} MB.`,
   ].join("\n\n");
 }
 
