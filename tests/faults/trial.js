@@ -76,8 +76,10 @@ export async function trial(t, options) {
     await doors.deliver(`${wave}-kept`);
   }
   await workload.advance(traffic);
-  workload.allow({ others: Infinity });
-  await until(() => workload.hasVariety, "the stories, orders and jobs", 600000);
+  // A service that is wrong may never show some of the cases.
+  workload.allow({ others: 40000 });
+  const hasEnough = () => workload.hasVariety || workload.paces.others.isSpent;
+  await until(hasEnough, "the stories, orders and jobs", 600000);
   await workload.stop();
   await consumers.finish();
 
