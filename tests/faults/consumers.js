@@ -6,7 +6,6 @@ import { query, sleep, times, until } from "../support/semel.js";
 
 const LEASE_MS = 3000;
 const COPIES = 3;
-const MESSAGES_A_TURN = 1;
 const TURN_MS = 100;
 const MOST_UNANSWERED = 600;
 const FIRST_LIFETIME = 20;
@@ -52,9 +51,9 @@ export class Consumers {
     return this.failures.length || LANGUAGES.every(({ name }) => this.deaths[name]);
   }
 
-  async offer() {
+  async offer(count) {
     if (this.messages * COPIES - this.broker.acknowledged < MOST_UNANSWERED) {
-      const messages = times(MESSAGES_A_TURN, () => ({
+      const messages = times(count, () => ({
         key: `message-${this.messages}`,
         onLapse: this.messages++ % 2 ? "hold" : "retry",
       }));

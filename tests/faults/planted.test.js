@@ -121,10 +121,12 @@ const BUGS = {
   },
   "a TypeScript client that skips its check": {
     edits: [["clients/typescript/src/job.ts", "grant.attempt > 1", "grant.attempt < 1"]],
+    messages: 6,
     caught: /a job ran twice/,
   },
   "a Python client that skips its check": {
     edits: [["clients/python/src/semel/_job.py", "asks = claim.attempt > 1", "asks = False"]],
+    messages: 6,
     caught: /a job ran twice/,
   },
   "serving a database that has gone back": {
@@ -166,7 +168,7 @@ async function plant(t, edits) {
   await run(`${checkout}/clients/typescript/compile`, []);
 }
 
-for (const [name, { edits, caught, faults = KILLS }] of Object.entries(BUGS)) {
+for (const [name, { edits, caught, faults = KILLS, messages }] of Object.entries(BUGS)) {
   test(`the checker catches ${name}`, { skip: !long && "part of scripts/faults" }, async (t) => {
     await plant(t, edits);
     const { violations } = await trial(t, {
@@ -175,6 +177,7 @@ for (const [name, { edits, caught, faults = KILLS }] of Object.entries(BUGS)) {
       seed: 2,
       traffic: { others: 500 },
       faults,
+      messages,
     });
     const telling = violations.filter((violation) => caught.test(violation));
     t.diagnostic(`${violations.length} violations, ${telling.length} of them like ${telling[0]}`);

@@ -46,10 +46,18 @@ function figuresOf({ history, dropped }) {
 /**
  * Injects the faults in turn. `traffic` is how many answers the `crowd` and the `others` get before
  * each, and again during it. The option `crowd` is the number of further clients, which send only
- * batches. `t.after` gets what must be done at the end.
+ * batches, and `messages` how many the queue gets at a time. `t.after` gets what must be done at the end.
  */
 export async function trial(t, options) {
-  const { seed, traffic, faults, crowd = 0, program = binary, checkout = root } = options;
+  const {
+    seed,
+    traffic,
+    faults,
+    crowd = 0,
+    messages = 1,
+    program = binary,
+    checkout = root,
+  } = options;
   const random = seeded(seed);
   const database = await Database.open(process.env.SEMEL_TEST_TOPOLOGY ?? "plain");
   t.after(() => database.close());
@@ -66,7 +74,7 @@ export async function trial(t, options) {
   const world = { database, replicas, workload, doors, provider, report };
   t.after(() => Object.assign(workload, { running: false, isAbandoned: true }));
 
-  await workload.start(crowd);
+  await workload.start(crowd, messages);
   for (const [wave, name] of faults.entries()) {
     await Promise.all([workload.advance(traffic), doors.deliver(`${wave}-kept`)]);
     workload.allow(traffic);

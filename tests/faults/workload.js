@@ -276,7 +276,7 @@ export class Workload {
     this.loops.push(...times(count, loop));
   }
 
-  async start(crowd) {
+  async start(crowd, messages) {
     for (const actor of ACCOUNTS) await this.openAccount(actor);
     this.#repeat(CLIENTS, () => {
       const luck = this.random();
@@ -286,7 +286,7 @@ export class Workload {
       return luck < 0.85 ? this.churn() : this.record();
     });
     this.#repeat(1, () => this.paces.others.take(() => this.follow()));
-    this.#repeat(1, () => this.paces.others.take(() => this.consumers.offer()));
+    this.#repeat(1, () => this.paces.others.take(() => this.consumers.offer(messages)));
     this.#repeat(crowd, () => this.job(this.hot("crowd-", 16, crowd), 1));
     this.#repeat(4, () => this.tell(new Merges(this)));
     this.#repeat(2, () => this.tell(new Erasures(this)));
