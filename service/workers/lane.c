@@ -132,6 +132,13 @@ bool lane_has_room(struct lane *lane, struct owner owner)
     return has_room;
 }
 
+/* With the lock held, after jobs were added to a queue of that depth. */
+static bool is_time_to_wake(const struct lane *lane, size_t before)
+{
+    bool held = lane->holds && (before >= WORTH_WAKING || lane->turns.depth < WORTH_WAKING);
+    return !held && turns_have_work(&lane->turns);
+}
+
 bool lane_submit_all(struct lane *lane, struct job *jobs)
 {
     pthread_mutex_lock(&lane->lock);
@@ -141,8 +148,7 @@ bool lane_submit_all(struct lane *lane, struct job *jobs)
         next = jobs->next;
         turns_add(&lane->turns, jobs);
     }
-    bool held = lane->holds && (before >= WORTH_WAKING || lane->turns.depth < WORTH_WAKING);
-    bool wakes = !held && turns_have_work(&lane->turns);
+    bool wakes = is_time_to_wake(lane, before);
     pthread_mutex_unlock(&lane->lock);
     if (wakes)
         pthread_cond_signal(&lane->wake);
@@ -183,7 +189,8 @@ void lane_defer(struct lane *lane, struct job *job, int64_t delay_ms)
     } else {
         turns_add(&lane->turns, job);
     }
-    if (delay_ms > 0 ? TAILQ_FIRST(&lane->deferred) == job : turns_have_work(&lane->turns))
+    if (delay_ms > 0 ? TAILQ_FIRST(&lane->deferred) == job
+                     : is_time_to_wake(lane, lane->turns.depth - 1))
         pthread_cond_signal(&lane->wake);
     pthread_mutex_unlock(&lane->lock);
 }
