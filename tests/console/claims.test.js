@@ -5,7 +5,7 @@ import { abandon, expectData, FIRST, HOLD, overRest, RETRY, SECOND } from "../su
 import { keyed, startProxy } from "../support/proxy.js";
 import { client, query, Site, times, until } from "../support/semel.js";
 import { hangUp, inTurn, Upstream } from "../support/upstream.js";
-import { isPost, marked, stage } from "./stage.js";
+import { isResolve, marked, stage } from "./stage.js";
 
 const enter = stage();
 const claimAt = (key, method = "m") =>
@@ -144,7 +144,7 @@ test("yes stores the result as typed, once, even if the answer is lost", async (
   await tab.sees("This is not JSON");
   await tab.audit();
   await tab.field("Result").fill('{"charge": 12345678901234567890123}');
-  await tab.loseAnswer(isPost("/idempotency"));
+  await tab.loseAnswer(isResolve);
   await tab.press("Resolve");
   await tab.sees("It is safe to try again");
   await tab.button("Resolve").dblclick();
@@ -196,7 +196,7 @@ test("a claim that has moved on is told even after its view was left", async (t)
   await tab.go(claimAt("k"));
   await answer(tab, "No, it did not");
   await abandon(op, "k", SECOND);
-  const held = tab.holdRequest(isPost("/idempotency"));
+  const held = tab.holdRequest(isResolve);
   await tab.press("Resolve");
   const release = await held;
   await tab.link("Tokens").click();
@@ -211,7 +211,7 @@ test("a lost answer is owned up to, and so is a resolve whose claim cannot be fe
   await tab.signIn(token);
   await tab.go(claimAt("lost"));
   await answer(tab, "No, it did not");
-  await tab.loseAnswer(isPost("/idempotency"));
+  await tab.loseAnswer(isResolve);
   await tab.press("Resolve");
   await tab.sees("It is safe to try again");
   await answer(tab, "Yes, it happened");

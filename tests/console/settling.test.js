@@ -4,7 +4,7 @@ import { after, test } from "node:test";
 import { abandon, expectData, FIRST, keysOf, RETRY, SECOND } from "../support/claims.js";
 import { nginx } from "../support/nginx.js";
 import { times, until } from "../support/semel.js";
-import { isPost, marked, ok, sharedStage } from "./stage.js";
+import { isPost, isResolve, marked, ok, sharedStage } from "./stage.js";
 
 let gateway;
 const enterStage = sharedStage({
@@ -38,8 +38,6 @@ function enter(t) {
     tab.go(`claim?${new URLSearchParams({ method, actorId: actor, key, ...more })}`);
   return { ...scene, strand, strandMany, open };
 }
-
-const isResolve = (request) => request.postData()?.includes('"resolve"');
 
 test("500 stuck claims are settled in six actions, and results that arrive meanwhile stay", async (t) => {
   const { tab, op, call, method, actor, strand, strandMany } = enter(t);

@@ -18,6 +18,9 @@ export async function ok(asking) {
 export const isPost = (path) => (request) =>
   request.method() === "POST" && new URL(request.url()).pathname.endsWith(path);
 
+/** Not just any call on a key, since a claim's view looks at it again every few seconds. */
+export const isResolve = (request) => request.postData()?.includes('"resolve"');
+
 async function startAlone() {
   const site = await Site.fresh();
   return { site, replica: await site.serve() };

@@ -135,7 +135,7 @@ static void land_file(struct import *import)
     ledger_fetch(ledger);
     renames_recall(&import->subjects);
     file_read_cells(&import->file, plan_item, import);
-    ledger->outline = outline_read(ledger->db, &ledger->account, (size_t)import->items);
+    ledger->outline = outline_read(ledger, (size_t)import->items);
     if (!goes_on(import) || !settle_identities(import))
         return;
     file_read_cells(&import->file, land_item, import);

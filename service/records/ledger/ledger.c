@@ -368,6 +368,12 @@ void ledger_unbind(struct ledger *ledger, const struct identity *identity,
             PARAMS(account_of(ledger), param_bytes(BYTES_OF(hash)), param_uuid(&record->id)), NULL);
 }
 
+struct rows *ledger_list_identities(struct ledger *ledger, int64_t limit)
+{
+    return db_run(ledger->db, &sql_identity_outline,
+                  PARAMS(account_of(ledger), param_integer(limit)));
+}
+
 struct rows *ledger_remove_identities(struct ledger *ledger, const struct digest *from,
                                       int64_t limit)
 {

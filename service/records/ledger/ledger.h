@@ -153,6 +153,9 @@ void ledger_bind(struct ledger *ledger, struct binding *binding, struct record *
 void ledger_unbind(struct ledger *ledger, const struct identity *identity,
                    const struct record *record);
 
+/* For an outline: the hashes of up to so many identities. */
+struct rows *ledger_list_identities(struct ledger *ledger, int64_t limit);
+
 /* For an erasure: removes the next so many identities. Gives their `erased_row`s, the last first.
  */
 struct rows *ledger_remove_identities(struct ledger *ledger, const struct digest *from,

@@ -1,5 +1,7 @@
 #include "records/ledger/outline.h"
 
+#include "records/ledger/ledger.h"
+
 #include <sys/param.h>
 
 enum {
@@ -105,14 +107,14 @@ static void add_stored_row(struct outline *outline, const struct rows *rows, siz
                                   rows_bytes(rows, row, OUTLINE_ROW_SLOT).data ? &slot : NULL}});
 }
 
-struct outline *outline_read(struct db *db, const struct digest *account, size_t coming)
+struct outline *outline_read(struct ledger *ledger, size_t coming)
 {
     size_t limit = MIN(READ_AT_LEAST + coming, (size_t)READ_LIMIT);
-    const struct params params =
-        PARAMS(param_bytes(BYTES_OF(*account)), param_integer((int64_t)limit));
     auto_rows records = NULL;
-    db_send(db, &sql_record_outline, params, &records);
-    auto_rows identities = db_run(db, &sql_identity_outline, params);
+    db_send(ledger->db, &sql_record_outline,
+            PARAMS(param_bytes(BYTES_OF(ledger->account)), param_integer((int64_t)limit)),
+            &records);
+    auto_rows identities = ledger_list_identities(ledger, (int64_t)limit);
     if (!identities || rows_count(records) == limit || rows_count(identities) == limit)
         return NULL;
 

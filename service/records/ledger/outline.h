@@ -6,14 +6,14 @@
  */
 #pragma once
 
-#include "store/db.h"
-#include "vault/crypto.h"
+#include "base/buffer.h"
 
+struct ledger;
 struct outline;
 
 /* For a job that is going to look at that many records. NULL if the account has so many more that
  * reading them would not pay. Free it with `free`. */
-struct outline *outline_read(struct db *db, const struct digest *account, size_t coming);
+struct outline *outline_read(struct ledger *ledger, size_t coming);
 
 /* The searched columns of a row of `record`. A time that is NULL there is absent here. */
 struct outlined_row {
