@@ -104,7 +104,10 @@ export const FAULTS = {
   async "silent link"({ database: { primary, links }, workload }) {
     const link = links.get(primary);
     const statements = [/INSERT INTO record/, /INSERT INTO envelope/, /\bCOMMIT\b/];
-    await link.silenceAt(statements[workload.below(3)], "within");
+    const sprung = link.silenceAt(statements[workload.below(3)], "within");
+    workload.paces.others.allow(Infinity);
+    await sprung;
+    workload.paces.others.allow(200);
     link.silence();
     // What has passed the link must reach the server before its clock is read.
     await sleep(TIMEOUT_MS / 10);
