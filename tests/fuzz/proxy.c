@@ -87,9 +87,11 @@ static json_t *load(struct bytes text)
     return json_loadb(text.data, text.size, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
 }
 
+/* A double such as 45e18 is written without an exponent, which as an integer is beyond jansson. */
 static bool is_json(const struct buffer *text)
 {
-    json_auto_t *value = load(buffer_bytes(text));
+    json_auto_t *value = json_loadb(
+        text->data, text->size, JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
     return value != NULL;
 }
 
