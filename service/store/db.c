@@ -299,6 +299,11 @@ enum db_failure db_failure(const struct db *db)
     return db->fault.failure;
 }
 
+int64_t db_failed_at_us(const struct db *db)
+{
+    return db->fault.noted_us;
+}
+
 bool db_failed_with(const struct db *db, const char *sqlstate)
 {
     return db->fault.failure && !strcmp(db->fault.state, sqlstate);

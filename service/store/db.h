@@ -111,6 +111,7 @@ void db_allow_slow(struct db *db, int64_t patience_ms);
 void db_retune(struct db *db);
 
 enum db_failure db_failure(const struct db *db);
+int64_t db_failed_at_us(const struct db *db); /* On the monotonic clock. */
 bool db_failed_with(const struct db *db, const char *sqlstate);
 
 /* Why the last failure happened. Never holds a value from a row. */

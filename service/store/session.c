@@ -25,7 +25,7 @@ void fault_note(struct fault *fault, enum db_failure failure, const char *reason
 {
     if (failure <= fault->failure)
         return;
-    *fault = (struct fault){failure};
+    *fault = (struct fault){failure, monotonic_us()};
     snprintf(fault->reason, sizeof fault->reason, "%.*s", (int)strcspn(reason, "\n"), reason);
 }
 

@@ -6,6 +6,7 @@
 /* The worst thing that has gone wrong so far. Zero-initialised is none. */
 struct fault {
     enum db_failure failure;
+    int64_t noted_us;
     char state[6]; /* The SQLSTATE, if the server gave one. */
     char reason[256];
 };

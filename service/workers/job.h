@@ -21,6 +21,7 @@ struct job {
     struct job *next;
 
     /* The lane's. */
+    int64_t queued_us;
     int64_t due; /* 0 unless it is deferred. */
     TAILQ_ENTRY(job) deferral;
 };

@@ -59,12 +59,12 @@ static bool take(struct lane *lane, struct turn *turn)
 }
 
 /* Runs what is queued on the failed connection, so that each job is refused at once instead of
- * waiting out a timeout of its own. */
+ * waiting out a timeout of its own. One that came after the failure may be the retry of a call that
+ * it ended, and gets its own try. */
 static void refuse_waiting(struct lane *lane, struct db *db)
 {
     pthread_mutex_lock(&lane->lock);
-    struct job *job;
-    for (size_t left = lane->turns.depth; left && (job = turns_take_any(&lane->turns)); left--) {
+    for (struct job *job; (job = turns_take_older(&lane->turns, db_failed_at_us(db)));) {
         pthread_mutex_unlock(&lane->lock);
         job->run(job, db);
         pthread_mutex_lock(&lane->lock);

@@ -1,5 +1,6 @@
 #include "workers/turns.h"
 
+#include "base/instant.h"
 #include "base/memory.h"
 
 /* A tenant's, which holds those of its accounts, or an account's, which holds jobs. It exists while
@@ -74,6 +75,7 @@ void turns_add(struct turns *turns, struct job *job)
     struct queue *tenant = open_queue(turns, NULL, job->owner.tenant);
     struct queue *account = open_queue(turns, tenant, job->owner.account);
     job->next = NULL;
+    job->queued_us = monotonic_us();
     *(account->depth ? &account->last->next : &account->first) = job;
     account->last = job;
     turns->depth++;
@@ -221,14 +223,19 @@ void turns_end(struct turns *turns, const struct turn *turn)
     }
 }
 
-struct job *turns_take_any(struct turns *turns)
+struct job *turns_take_older(struct turns *turns, int64_t before_us)
 {
-    struct queue *tenant = TAILQ_FIRST(&turns->tenants);
-    if (!tenant)
-        return NULL;
-    struct queue *account = TAILQ_FIRST(&tenant->accounts);
-    struct job *job = remove_first(turns, account);
-    close_if_unused(turns, account);
-    close_if_unused(turns, tenant);
-    return job;
+    struct queue *tenant;
+    struct queue *account;
+    TAILQ_FOREACH(tenant, &turns->tenants, turn)
+    TAILQ_FOREACH(account, &tenant->accounts, turn)
+    {
+        if (account->first->queued_us >= before_us)
+            continue;
+        struct job *job = remove_first(turns, account);
+        close_if_unused(turns, account);
+        close_if_unused(turns, tenant);
+        return job;
+    }
+    return NULL;
 }

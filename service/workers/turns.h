@@ -56,5 +56,6 @@ bool turns_have_work(const struct turns *turns);
 bool turns_take(struct turns *turns, struct turn *out);
 void turns_end(struct turns *turns, const struct turn *turn);
 
-/* Takes the next job whoever is running, for a worker that only refuses it. NULL if none waits. */
-struct job *turns_take_any(struct turns *turns);
+/* Takes a job that was added before that time on the monotonic clock, whoever is running, for a
+ * worker that only refuses it. NULL if there is none. */
+struct job *turns_take_older(struct turns *turns, int64_t before_us);

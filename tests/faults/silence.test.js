@@ -111,3 +111,24 @@ describe("a silent link frees its locks and snapshots in time", { concurrency: t
     await survivor.stop();
   });
 });
+
+test("a call that comes after a link has failed gets a try of its own", async (t) => {
+  const site = await cluster.site();
+  const token = await site.token();
+  const link = await Link.open(site.url);
+  const flags = ["--claim-workers", "1", "--database-timeout-ms", "2000"];
+  const replica = await site.serve("--database-url", link.url, ...flags);
+  t.after(() => (link.close(), replica.kill()));
+  const [flood, other] = [client(replica, token, "flood"), client(replica, token, "other")];
+  await insist(other, ...put("first"));
+  const held = link.silenceAt(/INSERT INTO envelope/, "before");
+  const failed = other(...put("k"));
+  await held;
+  // Refusing these keeps the worker busy while the retry arrives.
+  const calls = (batch) => times(250, (i) => ({ ...put(`${batch}-${i}`)[2], op: "put" }));
+  const queued = times(4, (batch) => flood("POST", "/idempotency/batch", { calls: calls(batch) }));
+  assert.equal((await failed).status, 503);
+  assert.equal((await other(...put("k"))).status, 201);
+  for (const { data } of await Promise.all(queued))
+    assert.deepEqual(new Set(data.results.map(({ status }) => status)), new Set([503]));
+});
