@@ -55,6 +55,8 @@ void service_stop(struct service *service)
     for (size_t i = 0; i < LANE_COUNT; i++)
         lane_stop(service->lanes[i]);
     issuer_stop(service->issuer);
+    for (size_t i = 0; i < LANE_COUNT; i++)
+        lane_free(service->lanes[i]);
     sweeper_free(service->sweeper);
     free(service->grants);
     replays_free(service->replays);

@@ -5,18 +5,29 @@
 #include "workers/turns.h"
 
 #include <pthread.h>
+#include <semaphore.h>
 
 /* From this many jobs on, it pays more to work beside the submitter than to wait for the rest. */
 enum {
     WORTH_WAKING = 20
 };
 
+struct worker {
+    struct lane *lane;
+    pthread_t thread;
+    sem_t wake;
+    LIST_ENTRY(worker) link;
+    int64_t sleeps_until; /* INT64_MAX for as long as nobody wakes it. */
+};
+
 struct lane {
     struct pool *pool;
     struct lane_plan plan;
-    pthread_t *threads;
+    struct worker *workers;
     pthread_mutex_t lock;
-    pthread_cond_t wake;
+    LIST_HEAD(, worker)
+    sleepers;              /* The last to work first, since its memory is still in a cache. */
+    struct worker *waking; /* One at a time. If it leaves work, it wakes the next. */
     struct turns turns;
     TAILQ_HEAD(deferrals, job) deferred; /* Soonest first. */
     size_t holds;
@@ -29,32 +40,86 @@ static void undefer(struct lane *lane, struct job *job)
     job->due = 0;
 }
 
+static int64_t soonest_due(const struct lane *lane)
+{
+    return TAILQ_EMPTY(&lane->deferred) ? INT64_MAX : TAILQ_FIRST(&lane->deferred)->due;
+}
+
 static bool is_drained(const struct lane *lane)
 {
     return lane->stopping && !lane->turns.depth && TAILQ_EMPTY(&lane->deferred);
 }
 
-/* With the lock held. Blocks until there is work. False once the lane has stopped and is empty. */
-static bool take(struct lane *lane, struct turn *turn)
+static bool needs_waking(const struct lane *lane, bool awaits_more)
 {
+    if (is_drained(lane) || (!awaits_more && turns_have_work(&lane->turns)))
+        return true;
+    const struct worker *sleeper;
+    LIST_FOREACH(sleeper, &lane->sleepers, link)
+        if (sleeper->sleeps_until <= soonest_due(lane))
+            return false;
+    return true;
+}
+
+/* A wake-up costs as much as a whole call, so none is spent on a worker that would find nothing. */
+static void wake_and_unlock(struct lane *lane, bool awaits_more)
+{
+    struct worker *woken = lane->waking ? NULL : LIST_FIRST(&lane->sleepers);
+    if (woken && needs_waking(lane, awaits_more)) {
+        LIST_REMOVE(woken, link);
+        lane->waking = woken;
+    } else {
+        woken = NULL;
+    }
+    pthread_mutex_unlock(&lane->lock);
+    if (woken)
+        sem_post(&woken->wake);
+}
+
+static void unlock(struct lane *lane)
+{
+    wake_and_unlock(lane, false);
+}
+
+static void unlock_after_adding(struct lane *lane)
+{
+    wake_and_unlock(lane, lane->holds && lane->turns.depth < WORTH_WAKING);
+}
+
+/* With the lock held, which it gives up meanwhile. It may return early. */
+static void sleep_until(struct worker *worker, int64_t due)
+{
+    struct lane *lane = worker->lane;
+    worker->sleeps_until = due;
+    LIST_INSERT_HEAD(&lane->sleepers, worker, link);
+    pthread_mutex_unlock(&lane->lock);
+    if (due == INT64_MAX)
+        sem_wait(&worker->wake);
+    else
+        sem_clockwait(&worker->wake, CLOCK_MONOTONIC,
+                      &(struct timespec){due / 1000, due % 1000 * 1000000});
+    pthread_mutex_lock(&lane->lock);
+    if (lane->waking == worker)
+        lane->waking = NULL;
+    else
+        LIST_REMOVE(worker, link);
+}
+
+/* With the lock held. Blocks until there is work. False once the lane has stopped and is empty. */
+static bool take(struct worker *worker, struct turn *turn)
+{
+    struct lane *lane = worker->lane;
     for (;;) {
-        struct job *soonest;
-        while ((soonest = TAILQ_FIRST(&lane->deferred)) && soonest->due <= monotonic_ms()) {
+        for (int64_t now = monotonic_ms(); soonest_due(lane) <= now;) {
+            struct job *soonest = TAILQ_FIRST(&lane->deferred);
             undefer(lane, soonest);
             turns_add(&lane->turns, soonest);
         }
-        bool has_turn = turns_take(&lane->turns, turn);
-        if (has_turn || is_drained(lane)) {
-            if (soonest || lane->stopping || turns_have_work(&lane->turns))
-                pthread_cond_signal(&lane->wake);
-            return has_turn;
-        }
-        if (soonest)
-            pthread_cond_timedwait(
-                &lane->wake, &lane->lock,
-                &(struct timespec){soonest->due / 1000, soonest->due % 1000 * 1000000});
-        else
-            pthread_cond_wait(&lane->wake, &lane->lock);
+        if (turns_take(&lane->turns, turn))
+            return true;
+        if (is_drained(lane))
+            return false;
+        sleep_until(worker, soonest_due(lane));
     }
 }
 
@@ -74,11 +139,12 @@ static void refuse_waiting(struct lane *lane, struct db *db)
 
 static void *work(void *context)
 {
-    struct lane *lane = context;
+    struct worker *worker = context;
+    struct lane *lane = worker->lane;
     struct db *db = db_new_worker(lane->pool);
     pthread_mutex_lock(&lane->lock);
-    for (struct turn turn; take(lane, &turn); turns_end(&lane->turns, &turn)) {
-        pthread_mutex_unlock(&lane->lock);
+    for (struct turn turn; take(worker, &turn); turns_end(&lane->turns, &turn)) {
+        unlock(lane);
         turn.jobs->run(turn.jobs, db);
         db_log_failure(db);
         if (db_failure(db) == DB_DOWN)
@@ -86,7 +152,7 @@ static void *work(void *context)
         db_recover(db);
         pthread_mutex_lock(&lane->lock);
     }
-    pthread_mutex_unlock(&lane->lock);
+    unlock(lane);
     db_free(db);
     return NULL;
 }
@@ -94,33 +160,31 @@ static void *work(void *context)
 struct lane *lane_start(struct pool *pool, struct lane_plan plan)
 {
     struct lane *lane = memory_new(sizeof *lane);
-    *lane = (struct lane){.pool = pool, .plan = plan};
+    *lane = (struct lane){pool, plan, memory_zeroed(plan.workers, sizeof *lane->workers),
+                          PTHREAD_MUTEX_INITIALIZER};
     turns_init(&lane->turns, plan.workers, plan.sharing_workers, plan.share_limit);
     TAILQ_INIT(&lane->deferred);
-    pthread_condattr_t clock;
-    pthread_condattr_init(&clock);
-    pthread_condattr_setclock(&clock, CLOCK_MONOTONIC);
-    pthread_cond_init(&lane->wake, &clock);
-    pthread_mutex_init(&lane->lock, NULL);
-    lane->threads = memory_zeroed(plan.workers, sizeof *lane->threads);
-    for (size_t i = 0; i < plan.workers; i++) {
-        memory_require(!pthread_create(&lane->threads[i], NULL, work, lane));
-        pthread_setname_np(lane->threads[i], plan.name);
+    for (struct worker *worker = lane->workers; worker < lane->workers + plan.workers; worker++) {
+        worker->lane = lane;
+        sem_init(&worker->wake, 0, 0);
+        memory_require(!pthread_create(&worker->thread, NULL, work, worker));
+        pthread_setname_np(worker->thread, plan.name);
     }
     return lane;
 }
 
 void lane_stop(struct lane *lane)
 {
-    if (!lane)
-        return;
     pthread_mutex_lock(&lane->lock);
     lane->stopping = true;
-    pthread_cond_broadcast(&lane->wake);
-    pthread_mutex_unlock(&lane->lock);
+    unlock(lane);
     for (size_t i = 0; i < lane->plan.workers; i++)
-        pthread_join(lane->threads[i], NULL);
-    free(lane->threads);
+        pthread_join(lane->workers[i].thread, NULL);
+}
+
+void lane_free(struct lane *lane)
+{
+    free(lane->workers);
     free(lane);
 }
 
@@ -132,26 +196,15 @@ bool lane_has_room(struct lane *lane, struct owner owner)
     return has_room;
 }
 
-/* With the lock held, after jobs were added to a queue of that depth. */
-static bool is_time_to_wake(const struct lane *lane, size_t before)
-{
-    bool held = lane->holds && (before >= WORTH_WAKING || lane->turns.depth < WORTH_WAKING);
-    return !held && turns_have_work(&lane->turns);
-}
-
 bool lane_submit_all(struct lane *lane, struct job *jobs)
 {
     pthread_mutex_lock(&lane->lock);
-    size_t before = lane->turns.depth;
     bool accepted = turns_have_room(&lane->turns, jobs->owner, lane->plan.capacity);
     for (struct job *next; accepted && jobs; jobs = next) {
         next = jobs->next;
         turns_add(&lane->turns, jobs);
     }
-    bool wakes = is_time_to_wake(lane, before);
-    pthread_mutex_unlock(&lane->lock);
-    if (wakes)
-        pthread_cond_signal(&lane->wake);
+    unlock_after_adding(lane);
     return accepted;
 }
 
@@ -189,10 +242,7 @@ void lane_defer(struct lane *lane, struct job *job, int64_t delay_ms)
     } else {
         turns_add(&lane->turns, job);
     }
-    if (delay_ms > 0 ? TAILQ_FIRST(&lane->deferred) == job
-                     : is_time_to_wake(lane, lane->turns.depth - 1))
-        pthread_cond_signal(&lane->wake);
-    pthread_mutex_unlock(&lane->lock);
+    unlock_after_adding(lane);
 }
 
 bool lane_withdraw(struct lane *lane, struct job *job)
@@ -201,9 +251,7 @@ bool lane_withdraw(struct lane *lane, struct job *job)
     bool is_deferred = job->due != 0;
     if (is_deferred)
         undefer(lane, job);
-    if (is_drained(lane))
-        pthread_cond_signal(&lane->wake);
-    pthread_mutex_unlock(&lane->lock);
+    unlock(lane);
     return is_deferred;
 }
 
@@ -218,10 +266,7 @@ void lane_release(struct lane *lane)
 {
     pthread_mutex_lock(&lane->lock);
     lane->holds--;
-    bool has_work = turns_have_work(&lane->turns);
-    pthread_mutex_unlock(&lane->lock);
-    if (has_work)
-        pthread_cond_signal(&lane->wake);
+    unlock(lane);
 }
 
 void lane_record_depth(struct lane *lane)

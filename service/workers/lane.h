@@ -20,8 +20,11 @@ struct lane;
 
 struct lane *lane_start(struct pool *pool, struct lane_plan plan);
 
-/* Runs the jobs that are left, then frees the lane. */
+/* Runs the jobs that are left. */
 void lane_stop(struct lane *lane);
+
+/* Once every thread that may have given it a job has ended. */
+void lane_free(struct lane *lane);
 
 bool lane_has_room(struct lane *lane, struct owner owner);
 
