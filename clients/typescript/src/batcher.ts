@@ -8,9 +8,6 @@ const MOST_CALLS = 1000;
 const MOST_TEXT = 300_000;
 /** A larger call would gain nothing from company, and would slow it down. */
 const LARGE_CALL = 32_000;
-/** Jobs that move in step leave this process, Semel and the database idle in turn. So while fewer
- * batches than this are on their way, a large one's answers are handed out over two turns. */
-const BATCHES_WANTED = 2;
 const WORTH_PARTING = 20;
 
 interface Waiting {
@@ -22,7 +19,11 @@ export class Batcher {
   readonly #http: Http;
   /** By timeout, so that a heartbeat's short one neither cuts off others nor is stretched by them. */
   #waiting = new Map<number, Waiting[]>();
-  #batches = 0;
+  /** The calls in batches whose callers have yet to get their answer. */
+  #underWay = 0;
+  readonly #answered: (() => void)[] = [];
+  #handedOut = 0;
+  #isTurnDue = false;
 
   constructor(http: Http) {
     this.#http = http;
@@ -35,14 +36,38 @@ export class Batcher {
   send(body: string, timeoutMs: number): Promise<Answer> {
     if (body.length > LARGE_CALL) return this.alone(body, timeoutMs);
     return new Promise((resolve) => {
-      if (!this.#waiting.size) nextTurn(this.#flush);
+      this.#askForTurn();
       const calls = this.#waiting.get(timeoutMs);
       if (calls) calls.push({ body, resolve });
       else this.#waiting.set(timeoutMs, [{ body, resolve }]);
     });
   }
 
-  readonly #flush = (): void => {
+  #askForTurn(): void {
+    if (!this.#isTurnDue) nextTurn(this.#turn);
+    this.#isTurnDue = true;
+  }
+
+  readonly #turn = (): void => {
+    this.#isTurnDue = false;
+    this.#handedOut = 0;
+    this.#flush();
+    this.#handOut();
+  };
+
+  /** Jobs that move in step leave this process, Semel and the database idle in turn. So at most
+   * half of them get their answer in one turn, and their next calls make a batch of their own. */
+  #handOut(): void {
+    const all = this.#underWay + this.#handedOut;
+    const share = all < WORTH_PARTING ? all : Math.ceil(all / 2);
+    const due = this.#answered.splice(0, share - this.#handedOut);
+    this.#underWay -= due.length;
+    this.#handedOut += due.length;
+    for (const answer of due) answer();
+    if (due.length) this.#askForTurn();
+  }
+
+  #flush(): void {
     const waiting = this.#waiting;
     this.#waiting = new Map();
     for (const [timeoutMs, calls] of waiting)
@@ -50,27 +75,25 @@ export class Batcher {
         if (batch.length > 1) void this.#sendBatch(batch, timeoutMs);
         else for (const { body, resolve } of batch) void this.alone(body, timeoutMs).then(resolve);
       }
-  };
+  }
 
   async #sendBatch(calls: Waiting[], timeoutMs: number): Promise<void> {
     const deadline = now() + timeoutMs;
     const body = `{"calls":[${calls.map((call) => call.body).join(",")}]}`;
-    this.#batches++;
+    this.#underWay += calls.length;
     const whole = await this.#http.send("/idempotency/batch", body, timerMs(timeoutMs));
-    const parts = this.#batches-- < BATCHES_WANTED && calls.length >= WORTH_PARTING;
     const results = succeeded(whole) ? (whole.data as { results?: Answer[] })?.results : undefined;
     for (const [index, call] of calls.entries()) {
-      if (parts && index === calls.length >> 1) await pastFlush();
       const answer = isTransient(whole) ? whole : results?.[index];
       // One call can have a whole batch refused, say for its nesting. Alone, each gets its due.
       const asksAlone = !answer || codeOf(answer) === "ask_alone";
-      call.resolve(asksAlone ? this.alone(call.body, deadline - now()) : answer);
+      this.#answered.push(() =>
+        call.resolve(asksAlone ? this.alone(call.body, deadline - now()) : answer),
+      );
     }
+    this.#handOut();
   }
 }
-
-/** The first turn is that in which the calls that follow from earlier answers are sent. */
-const pastFlush = () => new Promise<void>((resolve) => nextTurn(() => nextTurn(resolve)));
 
 function* split(calls: Waiting[]): Generator<Waiting[]> {
   let batch: Waiting[] = [];
