@@ -14,7 +14,7 @@ HOW_TO_SETTLE = (
 )
 
 
-@dataclass
+@dataclass(slots=True)
 class Answer:
     status: int  # 0 if none came.
     data: Any = None

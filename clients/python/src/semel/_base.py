@@ -6,9 +6,7 @@ import math
 import os
 import ssl
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -18,6 +16,7 @@ from ._events import Hook
 from ._http import Endpoint
 from ._job import Job, Plan
 from ._link import Link
+from ._pending import Pending
 from ._settings import JobDefaults, Settings, seconds
 from ._flow import Flow
 from ._threads import new_lock
@@ -75,8 +74,7 @@ class Base:
         self._link: Link | None = None
         self._is_closed = False
 
-    @contextmanager
-    def _linked(self) -> Iterator[Link]:
+    def _linked(self) -> Link:
         with _starting:
             if self._is_closed:
                 raise SemelError("This client is closed.", code="closed")
@@ -84,19 +82,14 @@ class Base:
                 self._link = Link(self._settings)
                 # At exit other handlers, and daemon threads, may still want the client.
                 weakref.finalize(self, self._link.engine.close).atexit = False
-            link = self._link
-            link.engine.enter()
-        try:
-            yield link
-        finally:
-            link.engine.leave()
+            return self._link
 
     def _close(self) -> Flow[None]:
         with _starting:
             self._is_closed = True
-        pending: list[Future[Any]] = self._link.engine.close() if self._link else []
-        for future in pending:
-            yield future
+        owed: list[Pending[Any]] = self._link.engine.close() if self._link else []
+        for pending in owed:
+            yield pending
 
     def _refuse_misuse(self, work: Any, check: Any) -> None:
         for name, function in (("work", work), ("check", check)):

@@ -3,6 +3,7 @@ from __future__ import annotations
 
 import asyncio
 from collections import deque
+from collections.abc import Awaitable
 from dataclasses import dataclass
 
 from ._answer import Answer, answer_of, lost
@@ -15,7 +16,7 @@ LARGE_CALL = 32_000  # It would gain nothing from company, and would slow it dow
 SLOW_REQUEST = 0.05
 
 
-@dataclass
+@dataclass(slots=True)
 class _Queued:
     body: bytes
     future: asyncio.Future[Answer]
@@ -37,19 +38,16 @@ class Batcher:
         self._under_way = 0
         self._is_leaving = False
 
-    async def send(self, body: bytes, timeout: float) -> Answer:
+    def send(self, body: bytes, timeout: float) -> Awaitable[Answer]:
         if len(body) > LARGE_CALL:
-            return await self._connections.request("/idempotency", body, timeout)
+            return self._connections.request("/idempotency", body, timeout)
         queued = _Queued(body, self._engine.loop.create_future())
         self._queue.append(queued)
         self._leave_if_due()
-        if timeout >= self._timeout:  # Its batch has that one.
-            return await queued.future
-        timer = self._engine.loop.call_later(timeout, queued.answer, lost("timeout"))
-        try:
-            return await queued.future
-        finally:
-            timer.cancel()
+        if timeout < self._timeout:  # Its batch has that one.
+            timer = self._engine.loop.call_later(timeout, queued.answer, lost("timeout"))
+            queued.future.add_done_callback(lambda _: timer.cancel())
+        return queued.future
 
     def _leave_if_due(self) -> None:
         if not self._is_leaving and len(self._queue) >= max(self._under_way, 1):

@@ -4,17 +4,16 @@ from __future__ import annotations
 import asyncio
 import math
 from collections.abc import Callable
-from concurrent.futures import Future, InvalidStateError
-from contextlib import suppress
 from typing import Any
 
 from ._clock import now
 from ._errors import ClaimLost, SemelError
 from ._flow import settled
-from ._threads import SharedFuture, result_of, wait_for
+from ._pending import Pending
+from ._threads import result_of, wait_for
 from ._values import as_json
 
-Save = Callable[[Any], "Future[None]"]
+Save = Callable[[Any], "Pending[None]"]
 
 OVERRUN = "The work has run for longer than max_run_ms."
 
@@ -25,22 +24,13 @@ class Alarm:
     def __init__(self, deadline: float = math.inf) -> None:
         self.deadline = deadline
         self.overrun_at = math.inf
-        # Any thread may add to these, and the first reason counts.
-        self._reasons: list[SemelError] = []
-        self._listeners: list[Future[None]] = []
-
-    @property
-    def rung(self) -> Future[None]:
-        """Made on first use, since most work never waits for it."""
-        if not self._listeners:
-            self._listeners.append(SharedFuture())
-        self._tell()
-        return self._listeners[0]
+        self.rung: Pending[None] = Pending()
+        self._reasons: list[SemelError] = []  # Any thread may add one, and the first counts.
 
     def ring(self, reason: SemelError) -> None:
         if not self._reasons:
             self._reasons.append(reason)
-        self._tell()
+        self.rung.give(None)
 
     def reason(self) -> SemelError | None:
         moment = now()
@@ -49,11 +39,6 @@ class Alarm:
         elif moment >= self.deadline:
             self.ring(ClaimLost("The lease could not be renewed, and is about to end."))
         return self._reasons[0] if self._reasons else None
-
-    def _tell(self) -> None:
-        if self._reasons and self._listeners:
-            with suppress(InvalidStateError):
-                self._listeners[0].set_result(None)
 
 
 class _Signal:

@@ -9,12 +9,13 @@ import atexit
 import os
 import selectors
 from collections.abc import Awaitable, Callable, Coroutine
-from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from ._errors import SemelError
+from ._flow import settled
 from ._inbox import Inbox
-from ._threads import SharedFuture, new_lock, start_thread, unpatched, wait_for
+from ._pending import Pending
+from ._threads import new_lock, start_thread, unpatched, wait_for
 
 T = TypeVar("T")
 
@@ -34,20 +35,19 @@ def _selector() -> selectors.BaseSelector:
 class _Loop(asyncio.SelectorEventLoop):
     async def getaddrinfo(self, *args: Any, **kwargs: Any) -> Any:
         """Not on an executor: those stop with the main thread, but puts must go on."""
-        found: Future[Any] = SharedFuture()
-        found.set_running_or_notify_cancel()
+        found: Pending[Any] = Pending()
 
         def look_up() -> None:
             try:
-                found.set_result(unpatched("socket", "getaddrinfo")(*args, **kwargs))
+                found.give(unpatched("socket", "getaddrinfo")(*args, **kwargs))
             except Exception as error:
-                found.set_exception(error)
+                found.fail(error)
 
         try:
             start_thread(look_up)
         except RuntimeError:  # No thread starts while the interpreter exits.
             look_up()
-        return await asyncio.wrap_future(found)
+        return await settled(found)
 
 
 class Engine:
@@ -62,10 +62,9 @@ class Engine:
         self._lock = new_lock()
         self._users = 0
         self._closed = False
-        self._owed: set[Future[Any]] = set()
-        self._tasks: dict[object, asyncio.Task[Any]] = {}
-        self.stopped: Future[None] = SharedFuture()
-        self.stopped.set_running_or_notify_cancel()
+        self._owed: set[Pending[Any]] = set()
+        self._tasks: set[object] = set()  # A loop does not keep them.
+        self.stopped: Pending[None] = Pending()
         start_thread(self._run)
         _running.add(self)
 
@@ -86,34 +85,31 @@ class Engine:
                 self._users -= 1
                 self._stop_if_idle()
 
-    def submit(self, coroutine: Coroutine[Any, Any, T]) -> Future[T]:
+    def submit(self, coroutine: Coroutine[Any, Any, T]) -> Pending[T]:
         if self.is_inherited:
             coroutine.close()
             raise SemelError("A claim belongs to the process that made it.", code="forked")
-        future: Future[T] = SharedFuture()
+        pending: Pending[T] = Pending()
+        serve = self._serve
+        self.inbox.post(lambda: self._tasks.add(self.loop.create_task(serve(coroutine, pending))))
+        return pending
 
-        def start() -> None:
-            self._tasks[future] = self.loop.create_task(self._serve(coroutine, future))
-
-        self.inbox.post(start)
-        return future
-
-    def owe(self, coroutine: Coroutine[Any, Any, T]) -> Future[T]:
+    def owe(self, coroutine: Coroutine[Any, Any, T]) -> Pending[T]:
         """Like submit, for what closing and the interpreter's exit must wait for."""
-        future = self.submit(coroutine)
+        pending = self.submit(coroutine)
         with self._lock:
-            self._owed.add(future)
-        future.add_done_callback(self._settle)
-        return future
+            self._owed.add(pending)
+        pending.listen(lambda: self._settle(pending))
+        return pending
 
     def spawn(self, coroutine: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """On the engine's thread: starts a task that nobody has to keep."""
         task = self.loop.create_task(coroutine)
-        self._tasks[task] = task
-        task.add_done_callback(self._tasks.pop)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
         return task
 
-    def close(self) -> list[Future[Any]]:
+    def close(self) -> list[Pending[Any]]:
         """Returns what to wait for. Calls that have begun go on to their end."""
         if self.is_inherited:
             return []
@@ -126,24 +122,25 @@ class Engine:
         if not self.is_inherited:
             with self._lock:
                 owed = list(self._owed)
-            for future in owed:
-                wait_for(future)
+            for pending in owed:
+                wait_for(pending)
 
-    async def _serve(self, coroutine: Coroutine[Any, Any, T], future: Future[T]) -> None:
+    async def _serve(self, coroutine: Coroutine[Any, Any, T], pending: Pending[T]) -> None:
+        task = asyncio.current_task()
         try:
             result = await coroutine
         except asyncio.CancelledError:
-            future.cancel()
+            pending.fail(SemelError("This client is closed.", code="closed"))
         except Exception as error:
-            future.set_exception(error)
+            pending.fail(error)
         else:
-            future.set_result(result)
+            pending.give(result)
         finally:
-            del self._tasks[future]
+            self._tasks.discard(task)
 
-    def _settle(self, future: Future[Any]) -> None:
+    def _settle(self, pending: Pending[Any]) -> None:
         with self._lock:
-            self._owed.discard(future)
+            self._owed.discard(pending)
             self._stop_if_idle()
 
     def _stop_if_idle(self) -> None:
@@ -157,7 +154,7 @@ class Engine:
             self.loop.run_until_complete(self._wind_down())
             self.loop.close()
         finally:
-            self.stopped.set_result(None)
+            self.stopped.give(None)
 
     async def _wind_down(self) -> None:
         while tasks := asyncio.all_tasks() - {asyncio.current_task()}:

@@ -5,24 +5,24 @@ import asyncio
 import inspect
 import threading
 from collections.abc import Callable, Generator
-from concurrent.futures import Future
-from contextlib import closing, suppress
+from contextlib import closing
 from typing import Any, TypeVar, Union, cast
 
 from ._inbox import Inbox
+from ._pending import Pending
 from ._threads import result_of
 
 T = TypeVar("T")
 
 # Something on the engine to wait for, or a function of the user's to call.
-Wait = Union["Future[Any]", Callable[[], Any]]
+Wait = Union["Pending[Any]", Callable[[], Any]]
 Flow = Generator[Wait, Any, T]
 
 _this_thread = threading.local()
 
 
 def _take(wait: Wait) -> Any:
-    if isinstance(wait, Future):
+    if isinstance(wait, Pending):
         return result_of(wait)
     value = wait()
     if inspect.isawaitable(value):
@@ -61,10 +61,10 @@ def _inbox_of(loop: asyncio.AbstractEventLoop) -> Inbox:
     return inbox
 
 
-async def settled(future: Future[T]) -> T:
-    """Unlike asyncio.wrap_future, it leaves the future running if the caller is cancelled."""
-    if future.done():
-        return future.result()
+async def settled(pending: Pending[T]) -> T:
+    """What is pending goes on if the caller is cancelled."""
+    if pending.is_done:
+        return pending.result()
     loop = asyncio.get_running_loop()
     inbox = _inbox_of(loop)
     done = loop.create_future()
@@ -73,13 +73,19 @@ async def settled(future: Future[T]) -> T:
         if not done.done():
             done.set_result(None)
 
-    def wake(_: object) -> None:
-        with suppress(RuntimeError):  # The caller's loop has been closed.
+    def wake() -> None:
+        try:
             inbox.post(finish)
+        except RuntimeError:  # The caller's loop has been closed.
+            pass
 
-    future.add_done_callback(wake)
-    await done
-    return future.result()
+    pending.listen(wake)
+    try:
+        await done
+    except asyncio.CancelledError:
+        pending.forget(wake)
+        raise
+    return pending.result()
 
 
 async def run_async(flow: Flow[T]) -> T:
@@ -92,7 +98,7 @@ async def run_async(flow: Flow[T]) -> T:
             except StopIteration as end:
                 return cast(T, end.value)
             try:
-                if isinstance(wait, Future):
+                if isinstance(wait, Pending):
                     outcome = await settled(wait)
                 else:
                     outcome = wait()

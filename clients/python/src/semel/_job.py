@@ -4,7 +4,7 @@ from __future__ import annotations
 import asyncio
 import logging
 from collections.abc import Callable, Coroutine, Mapping
-from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NoReturn
@@ -22,9 +22,10 @@ from ._errors import (
     says_nothing_happened,
 )
 from ._events import EventName, Events
+from ._flow import Flow, settled
 from ._lease import Lease
 from ._link import Link, Retry
-from ._flow import Flow
+from ._pending import Pending
 from ._values import as_json
 
 LOOK_AGAIN = 1.0  # While a further lease passes, whether the slow holder has finished.
@@ -36,7 +37,7 @@ FORGOTTEN = "The check cannot tell whether the work ran before the database was 
 _log = logging.getLogger("semel")
 
 
-@dataclass
+@dataclass(slots=True)
 class Plan:
     naming: dict[str, Any]  # With the traceparent, which every call has.
     options: dict[str, Any]  # The claim's other members.
@@ -115,7 +116,7 @@ class Job:
         try:
             answer: Answer = yield acquiring
         except BaseException:
-            if not (acquiring.done() and acquiring.exception()):
+            if acquiring.error is None:
                 self._end_with(self._lease.withdraw())
             raise
         return answer
@@ -210,7 +211,7 @@ class Job:
         except BaseException as error:
             if not self._engine.is_inherited:
                 putting = putting or self._end_with(self._put(Result(returned)))
-                putting.add_done_callback(_warn_if_lost)
+                putting.listen(partial(_warn_if_lost, putting))
                 yield from self._stay_for(putting, error)
             raise
         if answer.succeeded:
@@ -233,12 +234,12 @@ class Job:
         finally:
             self._lease.stop()
 
-    def _end_with(self, ending: Coroutine[Any, Any, Any]) -> Future[Any]:
+    def _end_with(self, ending: Coroutine[Any, Any, Any]) -> Pending[Any]:
         owed = self._engine.owe(ending)
         self._is_ending = True
         return owed
 
-    def _stay_for(self, owed: Future[Any], error: BaseException) -> Flow[None]:
+    def _stay_for(self, owed: Pending[Any], error: BaseException) -> Flow[None]:
         """An interrupt or a cancellation wants to leave soon. What is owed goes on without it."""
         if isinstance(error, Exception):
             yield owed
@@ -246,14 +247,15 @@ class Job:
             yield self._engine.submit(_briefly(owed))
 
 
-async def _briefly(future: Future[Any]) -> None:
-    await asyncio.wait([asyncio.wrap_future(future)], timeout=GRACE)
+async def _briefly(pending: Pending[Any]) -> None:
+    with suppress(Exception):
+        await asyncio.wait_for(settled(pending), GRACE)
 
 
 def _refuse_save(checkpoint: Any) -> NoReturn:
     raise ClaimLost("A lapsed claim can save nothing.")
 
 
-def _warn_if_lost(putting: Future[Answer]) -> None:
-    if code := putting.result().code:
+def _warn_if_lost(putting: Pending[Answer]) -> None:
+    if code := "closed" if putting.error else putting.result().code:
         _log.error("The result of an interrupted call could not be stored (%s).", code)

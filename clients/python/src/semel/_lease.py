@@ -3,7 +3,6 @@ from __future__ import annotations
 
 import asyncio
 import math
-from concurrent.futures import Future
 from typing import Any
 
 from ._answer import Answer
@@ -11,6 +10,7 @@ from ._claim import OVERRUN, Alarm
 from ._clock import now
 from ._errors import ClaimLost
 from ._link import Link, Retry, backoff
+from ._pending import Pending
 
 # Shares of the lease, counted from when its last renewal was sent. Semel's count starts later.
 RENEW_AT = 1 / 3
@@ -94,7 +94,7 @@ class Lease:
         """From the caller's thread, which has taken the grant."""
         self._link.engine.inbox.post(lambda: self._link.turns.end(self))
 
-    def save(self, checkpoint: Any) -> Future[None]:
+    def save(self, checkpoint: Any) -> Pending[None]:
         if self._has_ended:
             raise ClaimLost("This attempt has ended.")
         self._has_saved = True

@@ -7,8 +7,9 @@ import random
 import secrets
 import socket
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ._answer import Answer
@@ -36,7 +37,7 @@ def backoff(failures: int) -> float:
     return min(0.025 * 2.0 ** min(failures, 10), 1) * _random.uniform(0.5, 1)
 
 
-@dataclass
+@dataclass(slots=True)
 class Retry:
     patience: float  # For all the tries together.
     in_doubt: bool = False  # Set after a try that may or may not have taken effect.
@@ -58,6 +59,13 @@ class Link:
         self.turns = Turns()
         self.engine.submit(self._connections.warm_up())
 
+    def __enter__(self) -> Link:
+        self.engine.enter()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.engine.leave()
+
     def new_token(self) -> str:
         """From any thread. Asking the system for each would hand the interpreter to another."""
         # Copies of a machine that wake from one snapshot must not share any.
@@ -75,9 +83,8 @@ class Link:
     async def try_once(self, call: dict[str, Any], timeout: float) -> Answer:
         return await self._batcher.send(encode(call), min(timeout, self.settings.request_timeout))
 
-    async def call(self, call: dict[str, Any], retry: Retry | None = None) -> Answer:
-        body = encode(call)
-        return await self._insist(lambda timeout: self._batcher.send(body, timeout), retry)
+    def call(self, call: dict[str, Any], retry: Retry | None = None) -> Coroutine[Any, Any, Answer]:
+        return self._insist(partial(self._batcher.send, encode(call)), retry)
 
     async def get(self, path: str) -> Answer:
         return await self._insist(lambda timeout: self._connections.request(path, None, timeout))

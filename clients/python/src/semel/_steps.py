@@ -5,15 +5,15 @@ All are claimed with `keep`, so that none expires before the function has return
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping
-from concurrent.futures import Future
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ._claim import AsyncClaim, Claim
 from ._errors import invalid
 from ._flow import Flow, run, run_async
+from ._pending import Pending
 from ._settings import LONGEST_MS
-from ._threads import SharedFuture, new_lock
+from ._threads import new_lock
 from ._types import OnLapse
 from ._values import naming
 
@@ -31,7 +31,7 @@ class _Run:
         self._job = job
         self._claim = claim
         self._lock = new_lock()
-        self._endings: dict[str, Future[BaseException | None]] = {}
+        self._endings: dict[str, Pending[BaseException | None]] = {}
         self._is_over = False
 
     def _through(self, function: Callable[[Any], Any]) -> Flow[Any]:
@@ -55,7 +55,7 @@ class _Run:
         """Waits for the steps that are still running, and returns an error of theirs."""
         with self._lock:
             self._is_over = True
-            running = [ending for ending in self._endings.values() if not ending.done()]
+            running = [ending for ending in self._endings.values() if not ending.is_done]
         error = None
         for ending in running:
             error = (yield ending) or error
@@ -70,7 +70,7 @@ class _Run:
                 raise invalid("name", f"Two steps are named {name}.")
             if self._is_over:
                 raise invalid("name", f"The step {name} came after its job's function had ended.")
-            self._endings[method] = SharedFuture()
+            self._endings[method] = Pending()
         return method
 
     def _step(self, name: str, work: Any, check: Any, **own: Any) -> Flow[Any]:
@@ -92,7 +92,7 @@ class _Run:
             failure = error
             raise
         finally:
-            self._endings[method].set_result(failure)
+            self._endings[method].give(failure)
 
 
 class Step(_Run):

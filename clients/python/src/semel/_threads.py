@@ -6,16 +6,14 @@ and shares its thread's one asyncio loop with the program.
 from __future__ import annotations
 
 import _thread
-import concurrent.futures
-import functools
 import importlib
 import sys
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from ._clock import now
+from ._pending import Pending
 
 T = TypeVar("T")
 
@@ -39,15 +37,6 @@ def new_lock() -> Any:
     return getattr(_thread, "RLock")()
 
 
-class SharedFuture(Future[T]):
-    """A future that two threads may touch. Wait for it with `wait_for` or `result_of`."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        if _gevent():
-            self._condition = threading.Condition(new_lock())
-
-
 def start_thread(target: Callable[[], None]) -> None:
     """The interpreter's exit does not wait for it."""
     if not (gevent := _gevent()):
@@ -63,21 +52,28 @@ def start_thread(target: Callable[[], None]) -> None:
     unpatched("_thread", "start_new_thread")(run, ())
 
 
-def wait_for(future: Future[Any], timeout: float = float("inf")) -> None:
+def _bell() -> tuple[Callable[[], object], Callable[[float], object]]:
+    """A function for any thread to call once, and one that sleeps until then, or for that long."""
+    if gevent := _gevent():
+        rung = importlib.import_module("gevent.event").Event()
+        loop = gevent.get_hub().loop
+        return lambda: loop.run_callback_threadsafe(rung.set), rung.wait
+    lock = _thread.allocate_lock()
+    lock.acquire()
+    return lock.release, lambda timeout: lock.acquire(timeout=timeout)
+
+
+def wait_for(pending: Pending[Any], timeout: float = float("inf")) -> None:
     """Returns when it is done, or after `timeout` seconds. Other greenlets run meanwhile."""
     until = now() + timeout
-    nap: Callable[[float], object] = functools.partial(concurrent.futures.wait, [future])
-    if gevent := _gevent():
-        done = importlib.import_module("gevent.event").Event()
-        loop = gevent.get_hub().loop
-        future.add_done_callback(lambda _: loop.run_callback_threadsafe(done.set))
-        nap = done.wait
+    ring, nap = _bell()
+    pending.listen(ring)
     # Never without a timeout: gevent takes a wait that only another thread can end for a deadlock.
-    while not future.done() and (left := until - now()) > 0:
+    while not pending.is_done and (left := until - now()) > 0:
         nap(min(left, LONGEST_NAP))
+    pending.forget(ring)
 
 
-def result_of(future: Future[T]) -> T:
-    if _gevent():
-        wait_for(future)
-    return future.result()
+def result_of(pending: Pending[T]) -> T:
+    wait_for(pending)
+    return pending.result()

@@ -54,10 +54,23 @@ def _encode_any(value: Any, field: str) -> bytes:
         return encode(_pydantic.dump(value, field == "args", failure))
 
 
+def _comes_back_as_it_is(value: Any) -> bool:
+    return type(value) is str and value.isascii() or type(value) is int and value.bit_length() < 64
+
+
+def _is_flat(value: dict[Any, Any]) -> bool:
+    for name, member in value.items():
+        if not (type(name) is str and name.isascii() and _comes_back_as_it_is(member)):
+            return False
+    return True
+
+
 def as_json(value: Any, field: str) -> Any:
     """A copy of the value, as it will come back from Semel."""
-    if type(value) is int and value.bit_length() < 64 or type(value) is str and value.isascii():
+    if _comes_back_as_it_is(value):
         return value
+    if type(value) is dict and _is_flat(copy := value.copy()):
+        return copy
     try:
         return _decoder.decode(_encode_any(value, field).decode())
     except UnicodeError:

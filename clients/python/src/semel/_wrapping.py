@@ -48,15 +48,13 @@ def _with_args(check: Callable[..., Any], args: Any) -> Callable[[Any], Any]:
     return lambda claim: check(claim, args)
 
 
-def _first(args: Any, *names: str) -> Any:
-    is_mapping = isinstance(args, Mapping)
-    for name in names:
-        if name in args if is_mapping else hasattr(args, name):
-            return args[name] if is_mapping else getattr(args, name)
-    return None
+def _member(args: Any, name: str, other_name: str) -> Any:
+    if isinstance(args, Mapping):
+        return args[name] if name in args else args.get(other_name)
+    return getattr(args, name) if hasattr(args, name) else getattr(args, other_name, None)
 
 
-@dataclass
+@dataclass(slots=True)
 class Invocation:
     key: Any
     actor_id: Any
@@ -89,17 +87,25 @@ class Wrapped:
         self.signature = self._whole.replace(
             parameters=[each for each in parameters if each.name != self._claim]
         )
+        given = self.signature.parameters.values()
+        is_plain = all(each.kind <= each.POSITIONAL_OR_KEYWORD for each in given)
+        self._names = [each.name for each in given] if is_plain else None
+
+    def _by_name(self, positional: tuple[Any, ...], named: dict[str, Any]) -> dict[str, Any]:
+        if self._names and len(self._names) == len(positional) and not named:
+            return dict(zip(self._names, positional))
+        bound = self.signature.bind(*positional, **named)
+        bound.apply_defaults()
+        return bound.arguments
 
     def bind(self, positional: tuple[Any, ...], named: dict[str, Any]) -> Invocation:
-        bound = self.signature.bind(*positional, **named)
-        if len(bound.arguments) < len(self.signature.parameters):
-            bound.apply_defaults()
+        arguments = self._by_name(positional, named)
 
         def work(claim: Any) -> Any:
             if not self._claim:
                 return self._function(*positional, **named)
             call = self._whole.bind_partial()
-            call.arguments.update({**bound.arguments, self._claim: claim})
+            call.arguments.update({**arguments, self._claim: claim})
             return self._function(*call.args, **call.kwargs)
 
         def read(given: Getter | str | int | UUID | None, otherwise: Any) -> Any:
@@ -107,23 +113,23 @@ class Wrapped:
                 return given(*positional, **named)
             return otherwise if given is None else given
 
-        args = self._args_of(bound)
-        key = read(self._key, _first(args, "idempotency_key", "idempotencyKey"))
+        args = self._args_of(arguments)
+        key = read(self._key, _member(args, "idempotency_key", "idempotencyKey"))
         if key is None:
             raise invalid("key", "It is missing. Pass an idempotency_key, or give a key function.")
         check = self._check
         return Invocation(
             key,
-            read(self._actor_id, _first(args, "actor_id", "actorId")),
+            read(self._actor_id, _member(args, "actor_id", "actorId")),
             read(self._args, args),
             work,
             _with_args(check, args) if check and self._check_takes_args else check,
             read(self._traceparent, None),
         )
 
-    def _args_of(self, bound: inspect.BoundArguments) -> Any:
+    def _args_of(self, arguments: dict[str, Any]) -> Any:
         """By name, so that f(1) and f(a=1) are one job. A lone message stands for itself."""
-        args = {name: value for name, value in bound.arguments.items() if name != self._receiver}
+        args = {name: value for name, value in arguments.items() if name != self._receiver}
         if self._keywords:
             return {**args.pop(self._keywords), **args}
         if len(args) == 1:
