@@ -106,6 +106,11 @@ static void vacuum_if_small(struct db *db)
     db_recover(db);
 }
 
+static bool is_interrupted(const struct sweep *sweep)
+{
+    return sweep->interrupted && sweep->interrupted(sweep->context);
+}
+
 bool sweep_run(struct db *db, struct sweep *sweep)
 {
     int64_t deadline = monotonic_ms() + sweep->budget_ms - FENCE_GRACE_US / 1000;
@@ -115,7 +120,7 @@ bool sweep_run(struct db *db, struct sweep *sweep)
     int64_t purged = 0;
     sweep->more = true;
     while (sweep->more && monotonic_ms() < deadline && db_failure(db) <= DB_CONTENDED &&
-           !(sweep->interrupted && sweep->interrupted(sweep->context))) {
+           !is_interrupted(sweep)) {
         db_recover(db);
         auto_rows due = find_due(db, from, cutoff, &time);
         sweep->is_paused = due && (time.skew_ms || !db_state(db)->is_original);
@@ -137,7 +142,7 @@ bool sweep_run(struct db *db, struct sweep *sweep)
     }
     if (!db_failure(db))
         erasure_sweep(db);
-    if (!db_failure(db) && purged && !(sweep->interrupted && sweep->interrupted(sweep->context)))
+    if (!db_failure(db) && purged && !is_interrupted(sweep))
         vacuum_if_small(db);
     metrics_record(METRIC_SWEPT, NULL, NULL, (double)purged);
     sweep->purged += purged;

@@ -3,6 +3,7 @@
 
 #include "base/encoding.h"
 #include "records/kind.h"
+#include "vault/crypto.h"
 
 /* What made a version. */
 enum action {
@@ -75,6 +76,7 @@ struct record {
     int64_t born;       /* When it was created, or last came back. */
     int64_t first_born; /* 0 unless it is live and has come back. */
     int64_t change;
+    struct digest content_hash; /* As it was last written, if that was in this transaction. */
     bool is_new;
     bool is_dirty;
 };

@@ -38,8 +38,9 @@ void row_subject(const struct vault *vault, const struct digest *account, const 
     }
 }
 
-struct digest row_content_hash(const struct vault *vault, const struct digest *account,
-                               const struct record *record)
+/* Of a live record's source and of the content that it last sent. */
+static struct digest hash_content(const struct vault *vault, const struct digest *account,
+                                  const struct record *record)
 {
     auto_buffer content = {0};
     json_write_canonical(&content, record->accepted);
@@ -48,19 +49,18 @@ struct digest row_content_hash(const struct vault *vault, const struct digest *a
 }
 
 void row_write(struct db *db, struct vault *vault, const struct digest *account,
-               const struct record *record, struct outline *outline, struct columns *inserts)
+               struct record *record, struct outline *outline, struct columns *inserts)
 {
     const struct kind *kind = record->kind;
     bool live = !record_is_deleted(record);
     struct occurrence occurrence =
         live && kind->occurrence ? kind->occurrence(record->content) : (struct occurrence){0};
-    struct digest content_hash =
-        live ? row_content_hash(vault, account, record) : (struct digest){0};
+    record->content_hash = live ? hash_content(vault, account, record) : (struct digest){0};
     auto_buffer subject = {0};
     row_subject(vault, account, kind, record->content, &subject);
 
     struct cell_place place = {SEALED_RECORD, BYTES_OF(*account), BYTES_OF(record->id),
-                               live ? BYTES_OF(content_hash) : NO_BYTES};
+                               live ? BYTES_OF(record->content_hash) : NO_BYTES};
     json_auto_t *stored = record_to_stored(record);
     if (record->first_born)
         json_object_set_new_nocheck(stored, "firstBorn", json_integer(record->first_born));

@@ -11,13 +11,9 @@ struct record *row_open(struct vault *vault, const struct digest *account, const
 
 /* Adds a new record to `inserts`, and queues the update of any other. */
 void row_write(struct db *db, struct vault *vault, const struct digest *account,
-               const struct record *record, struct outline *outline, struct columns *inserts);
+               struct record *record, struct outline *outline, struct columns *inserts);
 
 /* The value of the `subject` column, from a record's content or a list's filter. Adds nothing if
  * that has no subject, and no bytes if it names a parent by something that is no id. */
 void row_subject(const struct vault *vault, const struct digest *account, const struct kind *kind,
                  const json_t *content, struct buffer *out);
-
-/* A hash of a live record's source and of the content that it last sent: the column `echo`. */
-struct digest row_content_hash(const struct vault *vault, const struct digest *account,
-                               const struct record *record);

@@ -117,11 +117,9 @@ static void add_probe(struct probing *probing, enum probe probe, struct write *w
 
 void probe_same_content(struct probing *probing, struct write *write, int64_t reach_ms)
 {
-    struct digest hash =
-        row_content_hash(probing->ledger->vault, &probing->ledger->account, write->record);
-    if (outline_has_hash(probing->ledger->outline, BYTES_OF(hash), horizon_of(write)))
-        add_probe(probing, PROBE_CONTENT, write, BYTES_OF(hash), record_time(write->record),
-                  reach_ms);
+    struct bytes hash = BYTES_OF(write->record->content_hash);
+    if (outline_has_hash(probing->ledger->outline, hash, horizon_of(write)))
+        add_probe(probing, PROBE_CONTENT, write, hash, record_time(write->record), reach_ms);
 }
 
 static void probe_subject(struct probing *probing, enum probe probe, struct write *write,
