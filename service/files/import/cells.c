@@ -29,7 +29,7 @@ char *cell_keyword(struct bytes cell)
 
 static bool take(const char **at, const char *word)
 {
-    bool found = !strncasecmp(*at, word, strlen(word));
+    bool found = (**at | ' ') == (*word | ' ') && !strncasecmp(*at, word, strlen(word));
     *at += found ? strlen(word) : 0;
     return found;
 }
