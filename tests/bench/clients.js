@@ -12,7 +12,8 @@ import { median } from "./tools.js";
 
 const AT_ONCE = 64;
 const STORED = 5000;
-const PYTHON_JOBS = 10000;
+const PYTHON_JOBS = 3000;
+const PYTHON_BURST = 10000;
 
 const order = (idempotencyKey) => ({ idempotencyKey, actorId: "alice", amount: 10 });
 const receipt = ({ idempotencyKey, amount }) => ({ order: idempotencyKey, paid: amount });
@@ -74,7 +75,7 @@ const plainly = (call, work) => async (args) => {
   return (await call("POST", "/idempotency", put)).data.result;
 };
 
-export async function clients({ seconds, rounds }) {
+export async function clients({ pairs, rounds }) {
   const { Semel } = await import("../../clients/typescript/dist/index.js");
   const { token, semel, close } = await open();
   const redis = await startRedis();
@@ -85,7 +86,7 @@ export async function clients({ seconds, rounds }) {
   const stored = (number) => `stored-${number % STORED}`;
 
   const measure = (job, atOnce, replays) => async () => {
-    const [prefix, runsBefore, end] = [unique("k"), runs, performance.now() + seconds * 1000];
+    const [prefix, runsBefore, end] = [unique("k"), runs, performance.now() + 1000];
     const keyOf = replays ? stored : (number) => `${prefix}-${number}`;
     const figures = await drive(job, keyOf, atOnce, () => performance.now() < end);
     assert.equal(runs - runsBefore, replays ? 0 : figures.jobs);
@@ -93,24 +94,26 @@ export async function clients({ seconds, rounds }) {
   };
   for (const job of [ours, theirs.job]) await drive(job, stored, AT_ONCE, (done) => done < STORED);
   const env = { ...process.env, ...pythonEnv, SEMEL_URL: semel.url, SEMEL_TOKEN: token };
-  const inPython = (atOnce) => async () =>
-    JSON.parse(await run(python, [`${root}/tests/bench/jobs.py`, PYTHON_JOBS, atOnce], { env }));
+  const inPython = (jobs, atOnce) => async () =>
+    JSON.parse(await run(python, [`${root}/tests/bench/jobs.py`, jobs, atOnce], { env }));
   const results = await interleave(
-    rounds,
+    pairs,
     {
+      "Python, first jobs": inPython(PYTHON_JOBS, AT_ONCE),
       "Semel, first jobs": profiled(semel, measure(ours, AT_ONCE, false)),
       "Powertools, first jobs": profiled({}, measure(theirs.job, AT_ONCE, false)),
       "Semel, replays": profiled(semel, measure(ours, AT_ONCE, true)),
       "Powertools, replays": profiled({}, measure(theirs.job, AT_ONCE, true)),
-      "Semel, a lone job": measure(ours, 1, false),
-      "two plain requests": measure(plainly(client(semel, token), work), 1, false),
-      "Python, first jobs": inPython(AT_ONCE),
     },
     { alternates: true },
   );
-  results["Python, all at once"] = await inPython(PYTHON_JOBS)();
+  const alone = await interleave(rounds, {
+    "Semel, a lone job": measure(ours, 1, false),
+    "two plain requests": measure(plainly(client(semel, token), work), 1, false),
+  });
+  results["Python, all at once"] = await inPython(PYTHON_BURST, PYTHON_BURST)();
   await theirs.close();
   await redis.stop();
   await close();
-  return results;
+  return { ...results, ...alone };
 }

@@ -8,6 +8,7 @@ import uuid
 from semel import AsyncSemel, ClaimLost
 
 COUNT, AT_ONCE = map(int, sys.argv[1:])
+WARM_UP = 20
 PREFIX = uuid.uuid4().hex
 semel = AsyncSemel(lease_ms=5000)
 lost = []
@@ -27,6 +28,7 @@ async def worker(numbers):
 
 
 async def main():
+    await worker(range(-WARM_UP, 0))
     numbers, start = iter(range(COUNT)), time.monotonic()
     await asyncio.gather(*(worker(numbers) for _ in range(AT_ONCE)))
     rate = (COUNT - len(lost)) / (time.monotonic() - start)

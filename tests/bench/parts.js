@@ -39,7 +39,12 @@ export async function fill(server, token, count) {
 }
 
 const mediansOfEach = (results) =>
-  Object.fromEntries(Object.entries(results).map(([name, all]) => [name, medians(all)]));
+  Object.fromEntries(
+    Object.entries(results).map(([name, all]) => [
+      name,
+      { ...medians(all), rates: all.map(({ rate }) => rate) },
+    ]),
+  );
 
 /** Runs every measurement once in each round, so that drift touches them all alike. */
 export async function interleave(rounds, measurements, { alternates = false } = {}) {
@@ -106,7 +111,7 @@ export async function rates({ seconds, rounds }) {
  * This build and the last release, each on a database of its own making. They take turns to go
  * first, since the second meets the checkpoints and vacuums that the first has caused.
  */
-export async function release({ seconds, rounds }) {
+export async function release({ pairs }) {
   const places = {
     build: await open(ACCOUNTS, binary),
     release: await open(ACCOUNTS, await buildRelease(undefined, "release")),
@@ -114,7 +119,7 @@ export async function release({ seconds, rounds }) {
   for (const { semel, token } of Object.values(places)) await fill(semel, token, KEYS);
   const order = Object.keys(places);
   const results = {};
-  for (let round = 0; round < rounds; round++, order.reverse())
+  for (let round = 0; round < pairs; round++, order.reverse())
     for (const [workload, options] of Object.entries({
       write: {},
       replay: { prefix: "stored", keys: KEYS },
@@ -124,10 +129,10 @@ export async function release({ seconds, rounds }) {
       for (const name of order)
         (results[`${name} ${workload}`] ??= []).push(
           await profiled(places[name].semel, () =>
-            places[name].load({ workload, connections: 64, seconds, ...options }),
+            places[name].load({ workload, connections: 64, seconds: 1, ...options }),
           )(),
         );
-  for (let round = 0; round < rounds; round++, order.reverse())
+  for (let round = 0; round < pairs / 3; round++, order.reverse())
     for (const name of order) {
       const { semel, token } = places[name];
       const call = client(semel, token, `importer-${round}`);

@@ -32,8 +32,8 @@ function sample(pid) {
   }
   for (const id of pid ? readdirSync(`/proc/${pid}/task`) : []) {
     const { name, user, kernel } = readTicks(`/proc/${pid}/task/${id}`);
-    if (LOOPS.includes(name)) ticks.set(`loop ${id}`, user).set(`loopKernel ${id}`, kernel);
-    else ticks.set(`workers ${id}`, user + kernel);
+    const part = LOOPS.includes(name) ? "loop" : "workers";
+    if (name) ticks.set(`${part} ${id}`, user).set(`kernel ${id}`, kernel);
   }
   return new Map([...ticks, ...Object.entries(machineTicks())]);
 }
@@ -43,7 +43,7 @@ export const profiled = (server, measure) => async () => {
   const before = sample(server.pid);
   const figures = await measure();
   const perTick = TICK_US / (figures.requests ?? figures.jobs);
-  const spent = { all: 0, loop: 0, loopKernel: 0, workers: 0, database: 0, idle: 0, stolen: 0 };
+  const spent = { all: 0, loop: 0, kernel: 0, workers: 0, database: 0, idle: 0, stolen: 0 };
   for (const [name, ticks] of sample(server.pid))
     spent[name.split(" ")[0]] += (ticks - (before.get(name) ?? 0)) * perTick;
   const { all, ...parts } = spent;

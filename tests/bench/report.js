@@ -1,4 +1,5 @@
 // Every figure and target, as Markdown.
+import { comparisons, WORKLOADS } from "./ratios.js";
 import { BARE } from "./tools.js";
 
 export const whole = (value) => Math.round(value).toLocaleString("en");
@@ -7,15 +8,6 @@ export const fine = (value) =>
 const exact = (value) => (value >= 100 ? whole(value) : value.toPrecision(3));
 export const table = (head, rows) =>
   [head, head.map(() => "---"), ...rows].map((row) => `| ${row.join(" | ")} |`).join("\n");
-
-export const WORKLOADS = {
-  write: "First writes",
-  replay: "Replays",
-  pair: "Claim-then-put pairs",
-  dose: "Single doses",
-  batch: "Doses in batches of 500",
-  import: "Imported rows",
-};
 
 function pipelineTargets({ loads, imports, roundTrips }, least, most) {
   const ratio = (figure, first, second) => loads[first][figure] / loads[second][figure];
@@ -101,18 +93,7 @@ function proxyTargets({ loads, downloadMegabytes }, least, most) {
   most("Proxy: MB added by a 1 GB download to a slow reader", downloadMegabytes, 10);
 }
 
-function clientTargets(clients, least, most) {
-  for (const [what, goal] of Object.entries({ "first jobs": 1, replays: 2 }))
-    least(
-      `The TypeScript client's ${what}, 64 at a time ÷ Powertools on Redis`,
-      clients[`Semel, ${what}`].rate / clients[`Powertools, ${what}`].rate,
-      goal,
-    );
-  least(
-    "The Python async client's first jobs ÷ the TypeScript client's",
-    clients["Python, first jobs"].rate / clients["Semel, first jobs"].rate,
-    0.33,
-  );
+function clientTargets(clients, most) {
   most("Claims lost among 10,000 Python jobs at once", clients["Python, all at once"].lost, 0);
   most(
     "The TypeScript client's lone job ÷ two plain requests, by p50",
@@ -199,13 +180,8 @@ function targets({
       peers["Semel, replays"].rate / peers["nginx, a fixed reply"].rate,
       0.6,
     );
-  const gains = { write: 1.25, replay: 1.25, pair: 1.5, dose: 0.9, import: 2 };
-  for (const [workload, goal] of Object.entries(release ? gains : {}))
-    least(
-      `${WORKLOADS[workload]} ÷ the last release`,
-      release[`build ${workload}`].rate / release[`release ${workload}`].rate,
-      goal,
-    );
+  for (const { name, other, ratio, goal } of comparisons({ clients, release }))
+    least(`${name} ÷ ${other}`, ratio, goal);
   for (const workload of growth ? ["write", "replay"] : [])
     least(
       `${WORKLOADS[workload]}: 1,000,000 entries ÷ 100,000`,
@@ -249,7 +225,7 @@ function targets({
   if (duplicates) duplicateTargets(duplicates, most);
   if (exporting) exportTargets(exporting, most);
   if (batches) batchTargets(batches, least, most);
-  if (clients) clientTargets(clients, least, most);
+  if (clients) clientTargets(clients, most);
   if (signIn) {
     const [jwt, token] = Object.values(signIn);
     least("Doses under a JWT ÷ under a token", jwt.rate / token.rate, 0.9);
@@ -301,9 +277,9 @@ function ratesTables(rates) {
 export function profileTable(groups) {
   const parts = {
     load: "wrk or the client",
-    loopKernel: "Event loop, in the kernel",
-    loop: "Event loop, otherwise",
-    workers: "Workers",
+    kernel: "Semel, in the kernel",
+    loop: "Its event loop",
+    workers: "Its workers",
     database: "Database",
     idle: "Idle",
     stolen: "Taken by the host",

@@ -44,18 +44,22 @@ const { values, positionals } = parseArgs({
     publish: { type: "boolean" },
     seconds: number(3),
     rounds: number(3),
+    pairs: number(31),
     "steady-seconds": number(240),
   },
 });
 const options = {
   seconds: Number(values.seconds),
   rounds: Number(values.rounds),
+  pairs: Number(values.pairs),
   steadySeconds: Number(values["steady-seconds"]),
 };
+const ROUNDS = `${options.rounds} rounds of ${options.seconds} s`;
+const PAIRS = `${options.pairs} rounds of 1 s`;
 /** The blocks of docs/performance.md. Each is rewritten if all of its parts have been measured. */
 const BLOCKS = {
-  figures: { needs: ["rates", "proxy", "floods"], write: summary },
-  comparison: { needs: ["release", "clients"], write: comparison },
+  figures: { needs: ["rates", "proxy", "floods"], write: summary, rounds: ROUNDS },
+  comparison: { needs: ["release", "clients"], write: comparison, rounds: PAIRS },
 };
 const published = Object.values(BLOCKS).flatMap(({ needs }) => needs);
 const parts = new Set(values.publish && !positionals.length ? published : positionals);
@@ -80,19 +84,19 @@ const [{ server_version: version }] = await query(
   process.env.SEMEL_TEST_ADMIN_URL,
   "SHOW server_version",
 );
-const machine =
+const machine = (rounds) =>
   `Measured on ${os.availableParallelism()} cores of an ${os.cpus()[0].model.trim()} with ${Math.round(os.totalmem() / 2 ** 30)} GiB, ` +
-  `PostgreSQL ${version.split(" ")[0]} and Node ${process.versions.node}. Medians of ${options.rounds} rounds of ${options.seconds} s. ` +
+  `PostgreSQL ${version.split(" ")[0]} and Node ${process.versions.node}. Medians of ${rounds}. ` +
   `The machine's host took ${stolenPercent.toFixed(1)}% of its processor time.`;
-console.log(markdown(machine, results));
-for (const [name, { needs, write }] of Object.entries(values.publish ? BLOCKS : {})) {
+console.log(markdown(machine(`${ROUNDS}, and of ${PAIRS} beside others`), results));
+for (const [name, { needs, write, rounds }] of Object.entries(values.publish ? BLOCKS : {})) {
   if (!needs.every((part) => parts.has(part))) continue;
   const page = `${root}/docs/performance.md`;
   writeFileSync(
     page,
     readFileSync(page, "utf8").replace(
       new RegExp(`(<!-- ${name} -->\n)[^]*?(<!-- end -->)`),
-      (_, open, close) => `${open}${write(machine, results)}\n${close}`,
+      (_, open, close) => `${open}${write(machine(rounds), results)}\n${close}`,
     ),
   );
 }

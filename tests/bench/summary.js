@@ -1,5 +1,6 @@
 // What docs/performance.md shows of a run.
-import { fine, profileTable, table, whole, WORKLOADS } from "./report.js";
+import { comparisons, WORKLOADS } from "./ratios.js";
+import { fine, profileTable, table, whole } from "./report.js";
 
 export function summary(machine, { rates, proxy, floods }) {
   const service = ["write", "replay", "pair", "dose", "batch"].map((workload) => {
@@ -36,41 +37,19 @@ export function summary(machine, { rates, proxy, floods }) {
 }
 
 export function comparison(machine, { release, clients }) {
-  const row = (name, ours, other, theirs) => [
-    name,
-    whole(ours.rate),
-    other,
-    whole(theirs.rate),
-    (ours.rate / theirs.rate).toFixed(2),
-  ];
+  const rows = comparisons({ release, clients }).map((each) => [
+    each.name,
+    whole(each.ours.rate),
+    each.other,
+    whole(each.theirs.rate),
+    `**${each.ratio.toFixed(2)}** (${each.low.toFixed(2)} to ${each.high.toFixed(2)})`,
+    each.goal,
+    each.ceiling?.toFixed(2) ?? "",
+  ]);
   const workloads = ["write", "replay", "pair", "dose", "import"];
-  const rows = [
-    ...["first jobs", "replays"].map((what) =>
-      row(
-        `The TypeScript client's ${what}`,
-        clients[`Semel, ${what}`],
-        "AWS Powertools on Redis",
-        clients[`Powertools, ${what}`],
-      ),
-    ),
-    row(
-      "The Python async client's first jobs",
-      clients["Python, first jobs"],
-      "The TypeScript client",
-      clients["Semel, first jobs"],
-    ),
-    ...workloads.map((name) =>
-      row(
-        WORKLOADS[name],
-        release[`build ${name}`],
-        "The last release",
-        release[`release ${name}`],
-      ),
-    ),
-  ];
   return [
     machine,
-    table(["A second", "Semel", "Beside", "That", "Ratio"], rows),
+    table(["A second", "Semel", "Beside", "That", "Ratio", "Target", "Ceiling"], rows),
     `Of 10,000 Python jobs that start at once with a lease of 5 s, ${whole(clients["Python, all at once"].lost)} lose their claim.`,
     profileTable({
       clients,
