@@ -3,6 +3,12 @@
 #include "base/instant.h"
 #include "base/memory.h"
 
+#include <sys/param.h>
+
+enum {
+    WORTH_PARTING = 48
+};
+
 /* A tenant's, which holds those of its accounts, or an account's, which holds jobs. It exists while
  * it has any waiting or running. */
 struct queue {
@@ -150,13 +156,21 @@ static bool fits(const struct gathering *gathering, const struct queue *account)
     return account->first->shares && account->first->run == gathering->run;
 }
 
+/* A long queue is parted while a second worker may take the rest, so that two cores work on it. */
+static size_t part_of(const struct turns *turns, const struct queue *tenant)
+{
+    bool has_help = tenant->sharing + 1 < turns->sharing_workers && turns->free_workers > 1;
+    return has_help && tenant->depth >= WORTH_PARTING ? (tenant->depth + 1) / 2 : tenant->depth;
+}
+
 /* One job of each account in turn. An account whose next job does not fit keeps its place. */
 static void gather(struct turns *turns, struct queue *tenant, struct gathering *gathering,
                    struct turn *turn)
 {
     size_t before = gathering->count;
     struct queue *passed = NULL;
-    while (gathering->count < turns->share_limit) {
+    size_t limit = MIN(before + part_of(turns, tenant), turns->share_limit);
+    while (gathering->count < limit) {
         struct queue *account = passed ? TAILQ_NEXT(passed, turn) : TAILQ_FIRST(&tenant->accounts);
         if (!account)
             break;

@@ -14,6 +14,7 @@ BATCH_CALLS = 1000
 BATCH_BYTES = 900_000  # Within the 1 MiB that proxies commonly allow.
 LARGE_CALL = 32_000  # It would gain nothing from company, and would slow it down.
 SLOW_REQUEST = 0.05
+REGROUPING = 0.002
 
 
 @dataclass(slots=True)
@@ -62,6 +63,9 @@ class Batcher:
         # A request that hangs stops counting, so that it holds up no later call.
         delivery = self._engine.spawn(self._deliver(batch))
         await asyncio.wait([delivery], timeout=SLOW_REQUEST)
+        # Its callers' next calls come within moments, and a few that wait had better join them.
+        if delivery.done() and len(self._queue) < len(batch) // 8:
+            await asyncio.sleep(REGROUPING)
         self._under_way -= len(batch)
         self._leave_if_due()
         if not delivery.done():
