@@ -24,15 +24,8 @@ static int32_t next_point(struct bytes text, size_t *at)
     return size > 0 ? point : -1;
 }
 
-static bool is_visible_ascii(char byte)
-{
-    return byte > ' ' && byte <= '~';
-}
-
 struct bytes text_trim(struct bytes text)
 {
-    if (text.size && is_visible_ascii(text.data[0]) && is_visible_ascii(text.data[text.size - 1]))
-        return text;
     size_t first = 0;
     size_t end = 0;
     for (size_t at = 0; at < text.size;) {
