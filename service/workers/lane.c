@@ -25,8 +25,8 @@ struct lane {
     struct lane_plan plan;
     struct worker *workers;
     pthread_mutex_t lock;
-    LIST_HEAD(, worker)
-    sleepers;              /* The last to work first, since its memory is still in a cache. */
+    /* The last to work comes first, since its memory is still in a cache. */
+    LIST_HEAD(, worker) sleepers;
     struct worker *waking; /* One at a time. If it leaves work, it wakes the next. */
     struct turns turns;
     TAILQ_HEAD(deferrals, job) deferred; /* Soonest first. */
@@ -50,6 +50,7 @@ static bool is_drained(const struct lane *lane)
     return lane->stopping && !lane->turns.depth && TAILQ_EMPTY(&lane->deferred);
 }
 
+/* For work, for the end, or because no sleeper would wake in time for the next deferred job. */
 static bool needs_waking(const struct lane *lane, bool awaits_more)
 {
     if (is_drained(lane) || (!awaits_more && turns_have_work(&lane->turns)))
@@ -61,8 +62,8 @@ static bool needs_waking(const struct lane *lane, bool awaits_more)
     return true;
 }
 
-/* A wake-up costs as much as a whole call, so none is spent on a worker that would find nothing. */
-static void wake_and_unlock(struct lane *lane, bool awaits_more)
+/* Unlocks. A wake-up costs as much as a call, so none goes to a worker that would find nothing. */
+static void hand_over(struct lane *lane, bool awaits_more)
 {
     struct worker *woken = lane->waking ? NULL : LIST_FIRST(&lane->sleepers);
     if (woken && needs_waking(lane, awaits_more)) {
@@ -76,14 +77,14 @@ static void wake_and_unlock(struct lane *lane, bool awaits_more)
         sem_post(&woken->wake);
 }
 
-static void unlock(struct lane *lane)
+static void unlock_and_wake(struct lane *lane)
 {
-    wake_and_unlock(lane, false);
+    hand_over(lane, false);
 }
 
-static void unlock_after_adding(struct lane *lane)
+static void unlock_and_wake_unless_held(struct lane *lane)
 {
-    wake_and_unlock(lane, lane->holds && lane->turns.depth < WORTH_WAKING);
+    hand_over(lane, lane->holds && lane->turns.depth < WORTH_WAKING);
 }
 
 /* With the lock held, which it gives up meanwhile. It may return early. */
@@ -144,7 +145,7 @@ static void *work(void *context)
     struct db *db = db_new_worker(lane->pool);
     pthread_mutex_lock(&lane->lock);
     for (struct turn turn; take(worker, &turn); turns_end(&lane->turns, &turn)) {
-        unlock(lane);
+        unlock_and_wake(lane);
         turn.jobs->run(turn.jobs, db);
         db_log_failure(db);
         if (db_failure(db) == DB_DOWN)
@@ -152,7 +153,7 @@ static void *work(void *context)
         db_recover(db);
         pthread_mutex_lock(&lane->lock);
     }
-    unlock(lane);
+    unlock_and_wake(lane);
     db_free(db);
     return NULL;
 }
@@ -177,7 +178,7 @@ void lane_stop(struct lane *lane)
 {
     pthread_mutex_lock(&lane->lock);
     lane->stopping = true;
-    unlock(lane);
+    unlock_and_wake(lane);
     for (size_t i = 0; i < lane->plan.workers; i++)
         pthread_join(lane->workers[i].thread, NULL);
 }
@@ -204,7 +205,7 @@ bool lane_submit_all(struct lane *lane, struct job *jobs)
         next = jobs->next;
         turns_add(&lane->turns, jobs);
     }
-    unlock_after_adding(lane);
+    unlock_and_wake_unless_held(lane);
     return accepted;
 }
 
@@ -242,7 +243,7 @@ void lane_defer(struct lane *lane, struct job *job, int64_t delay_ms)
     } else {
         turns_add(&lane->turns, job);
     }
-    unlock_after_adding(lane);
+    unlock_and_wake_unless_held(lane);
 }
 
 bool lane_withdraw(struct lane *lane, struct job *job)
@@ -251,7 +252,7 @@ bool lane_withdraw(struct lane *lane, struct job *job)
     bool is_deferred = job->due != 0;
     if (is_deferred)
         undefer(lane, job);
-    unlock(lane);
+    unlock_and_wake(lane);
     return is_deferred;
 }
 
@@ -266,7 +267,7 @@ void lane_release(struct lane *lane)
 {
     pthread_mutex_lock(&lane->lock);
     lane->holds--;
-    unlock(lane);
+    unlock_and_wake(lane);
 }
 
 void lane_record_depth(struct lane *lane)

@@ -128,13 +128,12 @@ static struct queue *next_account(const struct turns *turns)
 {
     struct queue *tenant;
     struct queue *account;
-    TAILQ_FOREACH(tenant, &turns->tenants, turn)
-    {
+    TAILQ_FOREACH(tenant, &turns->tenants, turn) {
         if (tenant->id && tenant->running && turns->free_workers < 2)
             continue;
         TAILQ_FOREACH(account, &tenant->accounts, turn)
-        if (may_start(turns, account))
-            return account;
+            if (may_start(turns, account))
+                return account;
     }
     return NULL;
 }
@@ -242,14 +241,13 @@ struct job *turns_take_older(struct turns *turns, int64_t before_us)
     struct queue *tenant;
     struct queue *account;
     TAILQ_FOREACH(tenant, &turns->tenants, turn)
-    TAILQ_FOREACH(account, &tenant->accounts, turn)
-    {
-        if (account->first->queued_us >= before_us)
-            continue;
-        struct job *job = remove_first(turns, account);
-        close_if_unused(turns, account);
-        close_if_unused(turns, tenant);
-        return job;
-    }
+        TAILQ_FOREACH(account, &tenant->accounts, turn) {
+            if (account->first->queued_us >= before_us)
+                continue;
+            struct job *job = remove_first(turns, account);
+            close_if_unused(turns, account);
+            close_if_unused(turns, tenant);
+            return job;
+        }
     return NULL;
 }

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { buildRelease } from "../support/release.js";
 import { binary, client, insist, launch, Site, sleep, times } from "../support/semel.js";
 import { profiled } from "./profile.js";
+import { FEWEST_ROUNDS } from "./ratios.js";
 import { BARE, bareTables, median, medians, pgbench, wrk } from "./tools.js";
 
 export const KEYS = 20000;
@@ -132,7 +133,7 @@ export async function release({ pairs }) {
             places[name].load({ workload, connections: 64, seconds: 1, ...options }),
           )(),
         );
-  for (let round = 0; round < pairs / 3; round++, order.reverse())
+  for (let round = 0; round < Math.max(pairs / 3, FEWEST_ROUNDS); round++, order.reverse())
     for (const name of order) {
       const { semel, token } = places[name];
       const call = client(semel, token, `importer-${round}`);

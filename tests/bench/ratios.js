@@ -10,6 +10,8 @@ export const WORKLOADS = {
   batch: "Doses in batches of 500",
   import: "Imported rows",
 };
+/** With fewer rounds, no two of them hold the median with 95% confidence. */
+export const FEWEST_ROUNDS = 6;
 const OVER_RELEASE = { write: 1.25, replay: 1.25, pair: 1.5, dose: 0.9, import: 2 };
 const OVER_POWERTOOLS = { "first jobs": 1, replays: 2 };
 
@@ -20,13 +22,12 @@ function ratioOf(ours, theirs) {
   return { ratio: median(ratios), low: ratios[beyond], high: ratios.at(-1 - beyond) };
 }
 
-/** How much faster it would be if the loop and the workers took no time outside the kernel, and
- * the idle time shrank with the rest. One transaction has one backend, which no core can help. */
+/** An estimate of the gain if the loop and the workers took no time outside the kernel. It takes
+ * the idle share as given, and that one transaction can keep only one backend busy. */
 function room({ all, idle, stolen, loop, workers, database }, isOneTransaction) {
   const busy = all - idle - stolen;
-  return isOneTransaction
-    ? all / os.availableParallelism() / database
-    : busy / (busy - loop - workers);
+  const ofBackend = isOneTransaction ? all / os.availableParallelism() / database : Infinity;
+  return Math.min(busy / (busy - loop - workers), ofBackend);
 }
 
 export function comparisons({ clients, release }) {
@@ -40,7 +41,7 @@ export function comparisons({ clients, release }) {
       theirs,
       goal,
       ...ratios,
-      ceiling: gain && gain * ratios.ratio,
+      costless: gain && gain * ratios.ratio,
     });
   };
   for (const [what, goal] of Object.entries(clients ? OVER_POWERTOOLS : {})) {

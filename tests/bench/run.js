@@ -14,6 +14,7 @@ import { pipeline } from "./pipeline.js";
 import { machineTicks } from "./profile.js";
 import { proxy } from "./proxy.js";
 import { push } from "./push.js";
+import { FEWEST_ROUNDS } from "./ratios.js";
 import { markdown } from "./report.js";
 import { signIn } from "./sign-in.js";
 import { chart, comparison, summary } from "./summary.js";
@@ -51,11 +52,11 @@ const { values, positionals } = parseArgs({
 const options = {
   seconds: Number(values.seconds),
   rounds: Number(values.rounds),
-  pairs: Number(values.pairs),
+  pairs: Math.max(Number(values.pairs), FEWEST_ROUNDS),
   steadySeconds: Number(values["steady-seconds"]),
 };
 const ROUNDS = `${options.rounds} rounds of ${options.seconds} s`;
-const PAIRS = `${options.pairs} rounds of 1 s`;
+const PAIRS = `${options.pairs} short rounds`;
 /** The blocks of docs/performance.md. Each is rewritten if all of its parts have been measured. */
 const BLOCKS = {
   figures: { needs: ["rates", "proxy", "floods"], write: summary, rounds: ROUNDS },

@@ -44,12 +44,15 @@ export function comparison(machine, { release, clients }) {
     whole(each.theirs.rate),
     `**${each.ratio.toFixed(2)}** (${each.low.toFixed(2)} to ${each.high.toFixed(2)})`,
     each.goal,
-    each.ceiling?.toFixed(2) ?? "",
+    each.costless?.toFixed(2) ?? "",
   ]);
   const workloads = ["write", "replay", "pair", "dose", "import"];
   return [
     machine,
-    table(["A second", "Semel", "Beside", "That", "Ratio", "Target", "Ceiling"], rows),
+    table(
+      ["A second", "Semel", "Beside", "That", "Ratio", "Target", "If Semel cost nothing"],
+      rows,
+    ),
     `Of 10,000 Python jobs that start at once with a lease of 5 s, ${whole(clients["Python, all at once"].lost)} lose their claim.`,
     profileTable({
       clients,

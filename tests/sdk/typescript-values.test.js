@@ -5,7 +5,7 @@ import { Readable } from "node:stream";
 import { after, before, test } from "node:test";
 import { runInNewContext } from "node:vm";
 import { NothingHappened, Semel } from "../../clients/typescript/dist/index.js";
-import { Site, unique, until } from "../support/semel.js";
+import { Site, times, unique, until } from "../support/semel.js";
 import { gate } from "../support/upstream.js";
 import { Relay } from "./relay.js";
 
@@ -216,4 +216,17 @@ test("a caller who aborts leaves at once, and frees a key that its wait is grant
   onward.open();
   await until(() => relay.calls("release").length, "the release");
   assert.equal(await semel.once(job, () => "next"), "next");
+});
+
+test("jobs that start in step go on in two batches", async (t) => {
+  const relay = await Relay.open(replica.url);
+  t.after(() => relay.close());
+  const relayed = new Semel({ url: relay.url, token });
+  const numbers = times(64, (number) => number);
+  const results = await Promise.all(numbers.map((n) => relayed.once(newName(), () => n)));
+  assert.deepEqual(results, numbers);
+  assert.deepEqual(
+    relay.requests.map(({ calls }) => `${calls.length} × ${calls[0].op}`),
+    ["64 × claim", "32 × put", "32 × put"],
+  );
 });

@@ -22,6 +22,8 @@ export class Batcher {
   /** The calls in batches whose callers have yet to get their answer. */
   #underWay = 0;
   readonly #answered: (() => void)[] = [];
+  /** How many may get it in one turn, and how many have in this one. */
+  #share = 0;
   #handedOut = 0;
   #isTurnDue = false;
 
@@ -55,12 +57,8 @@ export class Batcher {
     this.#handOut();
   };
 
-  /** Jobs that move in step leave this process, Semel and the database idle in turn. So at most
-   * half of them get their answer in one turn, and their next calls make a batch of their own. */
   #handOut(): void {
-    const all = this.#underWay + this.#handedOut;
-    const share = all < WORTH_PARTING ? all : Math.ceil(all / 2);
-    const due = this.#answered.splice(0, share - this.#handedOut);
+    const due = this.#answered.splice(0, this.#share - this.#handedOut);
     this.#underWay -= due.length;
     this.#handedOut += due.length;
     for (const answer of due) answer();
@@ -91,6 +89,10 @@ export class Batcher {
         call.resolve(asksAlone ? this.alone(call.body, deadline - now()) : answer),
       );
     }
+    // Jobs that move in step leave this process, Semel and the database idle in turn. So at most
+    // half of them get their answer in one turn, and their next calls make a batch of their own.
+    const all = this.#underWay + this.#handedOut;
+    this.#share = all < WORTH_PARTING ? all : Math.ceil(all / 2);
     this.#handOut();
   }
 }

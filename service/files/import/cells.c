@@ -29,6 +29,7 @@ char *cell_keyword(struct bytes cell)
 
 static bool take(const char **at, const char *word)
 {
+    /* The first bytes, whatever their case, spare nearly all of the calls. */
     bool found = (**at | ' ') == (*word | ' ') && !strncasecmp(*at, word, strlen(word));
     *at += found ? strlen(word) : 0;
     return found;

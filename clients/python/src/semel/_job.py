@@ -257,5 +257,6 @@ def _refuse_save(checkpoint: Any) -> NoReturn:
 
 
 def _warn_if_lost(putting: Pending[Answer]) -> None:
-    if code := "closed" if putting.error else putting.result().code:
+    code = type(putting.error).__name__ if putting.error else putting.result().code
+    if code:
         _log.error("The result of an interrupted call could not be stored (%s).", code)

@@ -1,11 +1,14 @@
 """An outcome that one thread gives and others wait for."""
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
+
+_log = logging.getLogger("semel")
 
 
 class Pending(Generic[T]):
@@ -51,4 +54,7 @@ class Pending(Generic[T]):
                 listener = self._listeners.pop(0)
             except IndexError:  # Another thread has taken it.
                 return
-            listener()
+            try:
+                listener()
+            except Exception:
+                _log.exception("A caller could not be told that its call has ended.")

@@ -68,10 +68,12 @@ def wait_for(pending: Pending[Any], timeout: float = float("inf")) -> None:
     until = now() + timeout
     ring, nap = _bell()
     pending.listen(ring)
-    # Never without a timeout: gevent takes a wait that only another thread can end for a deadlock.
-    while not pending.is_done and (left := until - now()) > 0:
-        nap(min(left, LONGEST_NAP))
-    pending.forget(ring)
+    try:
+        # Always with a timeout: gevent takes a wait that only another thread ends for a deadlock.
+        while not pending.is_done and (left := until - now()) > 0:
+            nap(min(left, LONGEST_NAP))
+    finally:
+        pending.forget(ring)
 
 
 def result_of(pending: Pending[T]) -> T:
