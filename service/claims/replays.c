@@ -8,7 +8,6 @@ enum {
     STORE_AFTER_MS = 4000,
     ROWS_PER_COMMIT = 128,
     LOCK_WAIT_MS = 20,
-    LOCK_TRIES = 64,
 };
 
 struct count {
@@ -76,19 +75,9 @@ void replays_free(struct replays *replays)
     free(replays);
 }
 
-/* Another worker holds it only for a moment, unless it has lost its processor. */
-static bool try_lock(struct replays *replays)
-{
-    for (int tries = 0; tries < LOCK_TRIES; tries++)
-        if (!pthread_mutex_trylock(&replays->lock))
-            return true;
-    return false;
-}
-
 void replays_count(struct replays *replays, const struct digest *key, int64_t fence, int64_t now)
 {
-    if (!try_lock(replays))
-        return;
+    pthread_mutex_lock(&replays->lock);
     if (!replays->slots) {
         replays->slots = memory_zeroed(SLOTS, sizeof *replays->slots);
         lane_defer(replays->lane, &replays->job, STORE_AFTER_MS);

@@ -1,5 +1,5 @@
 /* Counts replays in memory, and stores the counts a few seconds later. No replay waits for that: a
- * count that finds the table full or busy is lost, and so are those of a failed write. */
+ * count that finds the table full is lost, and so are those of a failed write. */
 #pragma once
 
 #include "vault/crypto.h"
