@@ -35,7 +35,10 @@ function generate(random) {
   const below = (limit) => Math.floor(random() * limit);
   const pick = (choices) => choices[below(choices.length)];
   const join = (parts, most) => times(below(most), () => pick(parts)).join("");
-  const headers = () => times(below(7), () => [pick(NAMES), join(VALUE_PARTS, 6).trim()]);
+  const header = () => [pick(NAMES), join(VALUE_PARTS, 6).trim()];
+  // libmicrohttpd 0.9.75 refuses a cookie whose value is a lone quote.
+  const isTaken = ([name, value]) => name !== "Cookie" || !/= *"$/.test(value);
+  const headers = () => times(below(7), header).filter(isTaken);
   const bytes = (most) => Buffer.from(times(below(most), () => below(256)));
   const body = () => pick([() => join(BODY_PARTS, 5), () => bytes(40), () => bytes(70000)])();
   const chunked = () => pick([0, 0, 100 + below(5000)]);

@@ -7,9 +7,12 @@ import { dump, recover, restore } from "../support/rollback.js";
 import { client, insist, listAll, long, seeded, Site, times } from "../support/semel.js";
 import { marksOf, Referee } from "./records-referee.js";
 
+/** Two devices send the same lost record again, with different metadata. */
+const RARE_SEEDS = [22];
+const ROUNDS = Number(process.env.SEMEL_TEST_ROUNDS ?? (long ? 200 : 4));
 const SEEDS = process.env.SEMEL_TEST_SEED
   ? [Number(process.env.SEMEL_TEST_SEED)]
-  : times(Number(process.env.SEMEL_TEST_ROUNDS ?? (long ? 200 : 4)), (i) => i + 1);
+  : [...new Set([...times(ROUNDS, (i) => i + 1), ...RARE_SEEDS])];
 const STEPS = 80;
 const PLURALS = ["medications", "intakes", "measurements"];
 const FIELDS = {

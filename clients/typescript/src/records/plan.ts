@@ -167,6 +167,15 @@ function withServerIds(plan: Plan, copy: Copy): Plan {
   return { reason: "refused", message: "Its medication has not been stored." };
 }
 
+/** Another device may be the first to send a lost record again, from an older copy. The server
+ * compares no metadata, so it calls this one a duplicate, and keeps nothing of it. */
+function unkeptMembers(entry: Entry, row: Row | undefined, copy: Copy): string[] {
+  if (entry.action !== "create" || !entry.afterRollback || entry.isOwn || !row || row.deleted)
+    return [];
+  const names = differing(flatten(entry.seen), flatten(row.record), copy);
+  return names.filter((name) => name.startsWith(MEMBER));
+}
+
 /** Acts on the verdicts of entries that had them before the feed was read to its end. */
 export function settle(state: State, judged: Entry[]): void {
   for (const { id, attempt } of judged) {
@@ -177,8 +186,10 @@ export function settle(state: State, judged: Entry[]): void {
     if (verdict.is === "applied") {
       // A rollback can take a write before any cursor has seen it. Then no cursor expires.
       const risen = (row?.record.version ?? -1) - verdict.version;
-      if (risen >= 0 && risen < JUMP) state.outbox.delete(id);
-      else state.outbox.set(id, unplanned(entry));
+      const fields = verdict.wasThere ? unkeptMembers(entry, row, state.copy) : [];
+      if (risen < 0 || risen >= JUMP) state.outbox.set(id, unplanned(entry));
+      else if (fields.length) hold(state, entry, { reason: "changed", fields });
+      else state.outbox.delete(id);
     } else if (verdict.is === "refused") {
       const gone = row && verdict.reason !== "refused" ? absence(row) : undefined;
       hold(state, entry, gone ?? verdict);

@@ -54,10 +54,11 @@ const refused = (reason: Refusal["reason"], message?: string): Verdict => ({
   reason,
   message,
 });
-const applied = ({ id, version }: Pick<Result, "id" | "version">): Verdict => ({
+const applied = ({ id, version }: Pick<Result, "id" | "version">, wasThere = false): Verdict => ({
   is: "applied",
   id,
   version,
+  wasThere,
 });
 
 function judge(entry: Entry, result: Result): Omit<Outcome, "entry"> {
@@ -79,7 +80,7 @@ function judge(entry: Entry, result: Result): Omit<Outcome, "entry"> {
     return { verdict: status === "deleted" ? applied(result) : refused("changed"), warnings };
   }
   const isTaken = status !== "conflict" && status !== "deleted" && !warns("unseen_content");
-  if (isTaken || entry.isOwn) return { verdict: applied(result), warnings };
+  if (isTaken || entry.isOwn) return { verdict: applied(result, status === "duplicate"), warnings };
   return { verdict: refused(status === "deleted" ? "deleted" : "changed") };
 }
 

@@ -27,7 +27,7 @@ export type Refusal = Pick<Conflict, "reason" | "message"> & { fields?: string[]
 
 /** It counts only once the feed has been read after it, since a rollback may have come between. */
 export type Verdict =
-  | { is: "applied"; id: string; version: number }
+  | { is: "applied"; id: string; version: number; wasThere?: boolean }
   | { is: "outdated" }
   | ({ is: "refused" } & Refusal);
 
