@@ -21,6 +21,9 @@ export class Referee {
   records = new Map();
   /** Marks that the server has had, and has not lost by a rollback. */
   landed = new Set();
+  /** As the rollback found them: the deleted records, which may be deleted again, and `landed`. */
+  wiped = new Set();
+  hadLanded = new Set();
   cursor = "";
   tally = {};
 
@@ -46,7 +49,8 @@ export class Referee {
       if (now[field] === mark) continue;
       const wasDeleted =
         [...this.deletedKnowingly].some((one) => one === mark || this.follows(one, mark)) ||
-        (deleted && was.mergedInto && this.deletedWithMerged.has(key));
+        (deleted && was.mergedInto && this.deletedWithMerged.has(key)) ||
+        (deleted && this.wiped.has(key) && this.hadLanded.has(mark));
       // A deletion and its undoing, both lost, are sent again as one edit.
       const wasSeen = deleted
         ? wasDeleted
@@ -79,6 +83,9 @@ export class Referee {
     const owed = new Set(shown.flatMap((record) => Object.values(marksOf(record))));
     const past = [...this.landed].filter((mark) => !owed.has(mark));
     this.lost = [...owed].filter((mark) => !this.atDump.landed.has(mark));
+    for (const [key, { deleted, mergedInto }] of this.records)
+      if (deleted && !mergedInto) this.wiped.add(key);
+    this.hadLanded = this.landed;
     Object.assign(this, this.atDump);
     for (const mark of past) this.landed.add(mark);
   }

@@ -90,7 +90,9 @@ class Comparison {
       const seen = base ?? contents.at(-1) ?? own;
       if (mine.record.mergedInto) return [this.#merge(mine, seen)];
       const merged = ((seen as Fields)["mergedFrom"] ?? []) as string[];
-      const mergedFrom = merged.filter((key) => this.old.get(key)?.deleted);
+      // One that had since been merged into another record did not go with this one.
+      const wentAlong = (row?: Row) => row?.deleted && !row.record.mergedInto;
+      const mergedFrom = merged.filter((key) => wentAlong(this.old.get(key)));
       return [{ action: "delete", seen: { ...seen, mergedFrom } }];
     }
     if (isUntouched && theirs.deleted && !theirs.record.mergedInto)
