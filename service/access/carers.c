@@ -35,15 +35,10 @@ static int64_t end_of(const json_t *grant)
     return json_get_instant(grant, "expiresAt", INSTANT_MAX);
 }
 
-static unsigned with_implied(unsigned scopes)
-{
-    return scopes | (scopes & SCOPE_WRITE ? SCOPE_INGEST : 0);
-}
-
 unsigned carers_scopes(const json_t *grant, unsigned own_scopes)
 {
     unsigned granted = token_scopes_of(json_object_get(grant, "scopes"));
-    unsigned common = with_implied(granted) & with_implied(own_scopes) & CARER_SCOPES;
+    unsigned common = scopes_with_implied(granted) & scopes_with_implied(own_scopes) & CARER_SCOPES;
     if (end_of(grant) <= instant_now())
         return 0;
     return common & SCOPE_WRITE ? common & ~(unsigned)SCOPE_INGEST : common;

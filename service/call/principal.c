@@ -45,10 +45,14 @@ void scopes_write(struct buffer *out, unsigned scopes)
     }
 }
 
+unsigned scopes_with_implied(unsigned scopes)
+{
+    return scopes | (scopes & SCOPE_WRITE ? SCOPE_INGEST : 0);
+}
+
 bool principal_allows(const struct principal *principal, unsigned scopes)
 {
-    unsigned held = principal->scopes | (principal->scopes & SCOPE_WRITE ? SCOPE_INGEST : 0);
-    return (held & scopes) == scopes;
+    return (scopes_with_implied(principal->scopes) & scopes) == scopes;
 }
 
 const char *principal_next_method(const struct principal *principal, const char *previous)

@@ -84,6 +84,7 @@ const char *scope_name(enum scope scope);
 unsigned scopes_read(const char *list);
 void scopes_write(struct buffer *out, unsigned scopes);
 
+unsigned scopes_with_implied(unsigned scopes);
 bool principal_allows(const struct principal *principal, unsigned scopes);
 
 /* Whether `other` is no wider than `principal` in tenant, actor, scopes and methods, and lives no

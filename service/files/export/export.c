@@ -102,9 +102,8 @@ static bool choose_zone(struct call *call, struct export *export)
 
 static void answer_fhir(struct call *call, struct export *export, const struct kind *kind)
 {
-    const struct principal *principal = &call->exchange->principal;
-    json_auto_t *subject = resource_subject(json_get_text(call->args, "patient"), principal->tenant,
-                                            *principal->actor ? principal->actor : call->actor);
+    json_auto_t *subject = resource_subject(json_get_text(call->args, "patient"),
+                                            call->exchange->principal.tenant, call_actor(call));
     fhir_export(export, kind, subject);
     stream_answer(call, export->out, EXPORT_FHIR_MEDIA, "semel.fhir.json");
 }
