@@ -1,5 +1,6 @@
 // What only JavaScript can do to a client, and so no shared scenario can say.
 import assert from "node:assert/strict";
+import { getEventListeners, once } from "node:events";
 import os from "node:os";
 import { Readable } from "node:stream";
 import { after, before, test } from "node:test";
@@ -216,6 +217,29 @@ test("a caller who aborts leaves at once, and frees a key that its wait is grant
   onward.open();
   await until(() => relay.calls("release").length, "the release");
   assert.equal(await semel.once(job, () => "next"), "next");
+});
+
+test("jobs that share a signal all hear it, through one listener that leaves with the last", async () => {
+  const [stopping, allBegan] = [new AbortController(), gate()];
+  const { signal } = stopping;
+  const names = times(50, newName);
+  let began = 0;
+  const working = names.map((name) =>
+    semel.once({ ...name, signal }, async (claim) => {
+      if (++began === names.length) allBegan.open();
+      await once(claim.signal, "abort");
+      return claim.signal.reason;
+    }),
+  );
+  await allBegan.opened;
+  assert.equal(await semel.once({ ...newName(), signal }, () => "brief"), "brief");
+  assert.equal(getEventListeners(signal, "abort").length, 1);
+  stopping.abort("stop");
+  assert.deepEqual(
+    await Promise.all(working),
+    names.map(() => "stop"),
+  );
+  assert.equal(getEventListeners(signal, "abort").length, 0);
 });
 
 test("jobs that start in step go on in two batches", async (t) => {

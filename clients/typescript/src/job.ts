@@ -1,5 +1,6 @@
 // One call of `once`: get the key or its result, run the work, and tell Semel how that ended.
 import { randomToken } from "#platform";
+import { offAbort, onAbort } from "./abort.js";
 import { type Answer, codeOf, errorOf, succeeded } from "./answer.js";
 import { body, member, naming, OMITTED } from "./bodies.js";
 import { type Attempt, HeldClaim, lapsedClaim } from "./claim.js";
@@ -150,8 +151,8 @@ export class Job {
         reject(signal?.reason);
         waiting.then((answer) => this.#giveUp(answer)).catch(() => {});
       };
-      signal?.addEventListener("abort", leave);
-      waiting.finally(() => signal?.removeEventListener("abort", leave)).then(resolve, reject);
+      onAbort(signal, leave);
+      waiting.finally(() => offAbort(signal, leave)).then(resolve, reject);
     });
   }
 
@@ -244,7 +245,7 @@ export class Job {
     lease.limit(this.#maxRunMs);
     const claim = new HeldClaim(this.#options, grant, lease);
     const passOn = () => lease.abort(signal?.reason);
-    signal?.addEventListener("abort", passOn);
+    onAbort(signal, passOn);
     let mayHaveEffect = false;
     let result: unknown;
     try {
@@ -265,7 +266,7 @@ export class Job {
       else await lease.fail(describe(error));
       throw error;
     } finally {
-      signal?.removeEventListener("abort", passOn);
+      offAbort(signal, passOn);
     }
     return this.#complete(lease, result);
   }

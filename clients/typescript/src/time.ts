@@ -1,4 +1,5 @@
 import { clearTimeout, performance, setTimeout, uptimeMs } from "#platform";
+import { offAbort, onAbort } from "./abort.js";
 
 const FIRST_BACKOFF_MS = 25;
 const LONGEST_BACKOFF_MS = 1000;
@@ -34,10 +35,10 @@ export const sleep = (ms: number, signal?: AbortSignal): Promise<void> =>
   new Promise((resolve) => {
     const end = () => {
       clearTimeout(timer);
-      signal?.removeEventListener("abort", end);
+      offAbort(signal, end);
       resolve();
     };
     const timer = setTimeout(end, timerMs(ms));
-    signal?.addEventListener("abort", end);
+    onAbort(signal, end);
     if (signal?.aborted) end();
   });

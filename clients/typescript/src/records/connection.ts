@@ -1,4 +1,5 @@
 // Requests, and whose they are. No token is used before it is known to be of the store's account.
+import { offAbort, onAbort } from "../abort.js";
 import { type Answer, dataOf, errorOf, failure, readAnswer } from "../answer.js";
 import { SemelError } from "../errors.js";
 import type { StoreOptions } from "./types.js";
@@ -127,7 +128,7 @@ export class Connection {
     const signals = [this.#closing.signal, call.signal];
     for (const signal of signals)
       if (signal?.aborted) end();
-      else signal?.addEventListener("abort", end);
+      else onAbort(signal, end);
     try {
       const response = await send(this.#url + call.path, {
         method: call.method ?? "GET",
@@ -146,7 +147,7 @@ export class Connection {
       return failure(0, "unavailable", "Semel did not answer.");
     } finally {
       clearTimeout(timer);
-      for (const signal of signals) signal?.removeEventListener("abort", end);
+      for (const signal of signals) offAbort(signal, end);
     }
   }
 }
