@@ -119,6 +119,10 @@ static json_t *claimed(const struct claim_call *claim, const char *token)
         buffer_text(&out, ",\"checkpoint\":");
         buffer_add(&out, claim_call_payload(claim));
     }
+    if (token && claim->decision.check_after_ms) {
+        buffer_text(&out, ",\"checkAfterMs\":");
+        buffer_integer(&out, claim->decision.check_after_ms);
+    }
     buffer_text(&out, token && claim->decision.may_have_run ? ",\"mayHaveRun\":true}" : "}");
     return json_verbatim(buffer_bytes(&out));
 }

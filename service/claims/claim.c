@@ -321,12 +321,25 @@ static struct decision decide(const struct situation at)
     }
 }
 
+/* A lost claim lapses within a lease of the recovery, and a check may call it not done a lease
+ * after that. A clock that is far behind the recovery says nothing, or work would wait until it is
+ * mended. */
+static int64_t check_after_ms(const struct claim_entry *entry, int64_t recovered_at, int64_t now)
+{
+    bool waits = claim_is_held_on_lapse(entry) && now >= recovered_at - CLOCK_SKEW_LIMIT_MS;
+    return waits ? MAX(recovered_at + 2 * entry->lease_ms - now, 0) : 0;
+}
+
 struct decision claim_decide(struct claim_entry stored, const struct claim_request *request,
                              const struct db_time *time)
 {
     struct decision decision = decide(situation_of(stored, request, time));
     decision.passed = clock_passed(time);
-    decision.may_have_run =
-        time->recovered_us && time->recovered_us / 1000 + decision.entry.ttl_ms > decision.passed;
+    int64_t recovered_at = time->recovered_us / 1000;
+    decision.may_have_run = recovered_at && recovered_at + decision.entry.ttl_ms > decision.passed;
+    if (decision.may_have_run)
+        decision.check_after_ms =
+            MAX(check_after_ms(&decision.entry, recovered_at, time->us / 1000),
+                check_after_ms(&decision.entry, recovered_at, time->us / 1000 - time->skew_ms));
     return decision;
 }

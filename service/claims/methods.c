@@ -42,6 +42,9 @@ static const struct field claimed_fields[] = {
     {"mayHaveRun", &field_boolean,
      .about = "The database was rolled back within the last TTL, so an earlier attempt may be "
               "forgotten. Check before you run the work."},
+    {"checkAfterMs", &field_integer,
+     .about =
+         "For this long the forgotten attempt may still be at work. Only a check that begins later can call it not done."},
     {0},
 };
 

@@ -5,11 +5,11 @@ const { Semel } = await import(`${process.env.CHECKOUT}/clients/typescript/dist/
 const semel = new Semel();
 
 for await (const line of createInterface(process.stdin)) {
-  const { id, key, url, checks } = JSON.parse(line);
-  const act = async () => (await fetch(url, { method: "POST" })).status;
+  const { id, key, url, checks, leaseMs } = JSON.parse(line);
+  const act = async ({ signal }) => (await fetch(url, { method: "POST", signal })).status;
   const check = async () => ({ done: (await fetch(url)).ok, result: 201 });
   semel
-    .once({ method: "job", actorId: "worker", key, ...(checks && { check }) }, act)
+    .once({ method: "job", actorId: "worker", key, leaseMs, ...(checks && { check }) }, act)
     .then(
       () => true,
       () => false,

@@ -18,7 +18,7 @@ def ask(verb, url):
     return provider.getresponse().status
 
 
-def run(id, key, url, checks):
+def run(id, key, url, checks, leaseMs=None):
     def check(claim):
         return {"done": ask("GET", url) == 200, "result": 201}
 
@@ -29,6 +29,7 @@ def run(id, key, url, checks):
             method="job",
             actor_id="worker",
             key=key,
+            lease_ms=leaseMs,
             check=check if checks else None,
         )
     except SemelError:

@@ -6,6 +6,10 @@ import { python as interpreter, pythonEnv } from "../sdk/python.js";
 import { client, root, until } from "../support/semel.js";
 import { EFFECTS_PATH } from "./provider.js";
 
+// After a recovery a job with a check waits for two of its leases, which by default would idle a trial.
+const DEFAULT_WAIT_MS = 120000;
+const SHORT_LEASE_MS = 3000;
+
 function open(t, checkout, { running: replicas, token, site: { program } }) {
   const envOf = (index) => ({
     ...process.env,
@@ -36,10 +40,11 @@ function open(t, checkout, { running: replicas, token, site: { program } }) {
       );
   }
 
-  async function run({ key, url, checks }) {
+  async function run({ key, url, checks, leaseMs }) {
     const curl = `curl --silent --noproxy '*' --write-out '%{http_code}' "$PROVIDER"`;
     const check = checks ? ["--check", `test "$(${curl})" = 200`] : [];
-    const words = ["run", "--key", key, ...check, "--", "sh", "-c", `${curl} -X POST`];
+    const lease = leaseMs ? ["--lease-ms", leaseMs] : [];
+    const words = ["run", "--key", key, ...check, ...lease, "--", "sh", "-c", `${curl} -X POST`];
     const child = spawn(program, words, { env: { ...envOf(0), PROVIDER: url }, stdio: "ignore" });
     children.push(child);
     return (await once(child, "exit"))[0] === 0;
@@ -66,8 +71,13 @@ function open(t, checkout, { running: replicas, token, site: { program } }) {
 /** A wave is one job for each door. */
 export function openDoors(t, checkout, replicas, provider) {
   const doors = open(t, checkout, replicas);
-  const send = ({ name, send, checks = false }, wave) =>
-    send({ key: `${name}-${wave}`, url: provider.urlOf(`${name}-${wave}`), checks });
+  const leases = new Map();
+  function send({ name, send, checks = false }, wave) {
+    const key = `${name}-${wave}`;
+    const wouldIdle = checks && Date.now() < provider.rollbacks.at(-1)?.ended + DEFAULT_WAIT_MS;
+    if (!leases.has(key)) leases.set(key, wouldIdle ? SHORT_LEASE_MS : undefined);
+    return send({ key, url: provider.urlOf(key), checks, leaseMs: leases.get(key) });
+  }
   async function deliver(door, wave) {
     await until(() => send(door, wave), `${door.name}-${wave}`);
     provider.done.add(`${door.name}-${wave}`);

@@ -137,7 +137,7 @@ const BUGS = {
     caught: /an effect came twice/,
   },
   "granting lost work without mayHaveRun": {
-    edits: [["service/claims/claim.c", "time->recovered_us && time", "false && time"]],
+    edits: [["service/claims/claim.c", "= recovered_at && ", "= false && "]],
     faults: ["restore of a dump"],
     caught: /an effect came twice: run-checked/,
   },

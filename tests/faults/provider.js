@@ -41,13 +41,11 @@ export class Provider {
 
   urlOf = (key) => `${this.url}/${key}?${Date.now()}`;
 
-  /**
-   * An effect may be repeated only after a recovery, only if its claim can lie in what was lost, and
-   * with a check only if that could not yet see it.
-   */
+  /** An effect may be repeated only without a check, after a recovery, if its claim can lie in what was lost. */
   check(report, count) {
     const excuses = (key, effect, next) => (rollback) =>
-      effect.at >= (key.includes("checked") ? rollback.began : rollback.back) &&
+      !key.includes("checked") &&
+      effect.at >= rollback.back &&
       effect.since <= rollback.ended &&
       next.at >= rollback.began;
     for (const key of this.done) if (!this.effects.has(key)) report("done without an effect", key);

@@ -190,10 +190,21 @@ test("for one TTL grants may have run, and a remembered grant is no grant", asyn
   await expectError(op("put", "held", { ...FIRST, result: 1 }), 409, "claim_lost");
 });
 
+test("a held grant says for how long a lost attempt may be at work: two leases from the recovery", async () => {
+  const HOUR = 3600000;
+  const waitOf = async (key, terms) =>
+    (await expectData(op("claim", key, { leaseMs: HOUR, ...terms }), 201)).checkAfterMs;
+  const waitMs = await waitOf("long", { onLapse: "hold" });
+  assert.ok(waitMs > 1.5 * HOUR && waitMs <= 2 * HOUR);
+  assert.equal(await waitOf("repeatable", { onLapse: "retry" }), undefined);
+  assert.equal(await waitOf("forgettable", { onLapse: "hold", ttlMs: 100 }), undefined);
+});
+
 test("semel run asks its check before a first attempt, and holds if that cannot tell", async () => {
   const env = { ...process.env, SEMEL_URL: replica.url, SEMEL_TOKEN: token };
+  const command = ["--lease-ms", 3000, "--", "echo", "ran"];
   const job = (key, check) =>
-    attempt(binary, ["run", "--key", key, "--check", check, "--", "echo", "ran"], { env });
+    attempt(binary, ["run", "--key", key, "--check", check, ...command], { env });
   const outcomes = await Promise.all(times(3, (status) => job(`job-${status}`, `exit ${status}`)));
   assert.deepEqual(
     outcomes.map(({ code, stdout }) => [code === 0, stdout]),

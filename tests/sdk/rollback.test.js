@@ -3,43 +3,72 @@ import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { expectData, overRest } from "../support/claims.js";
 import { dump, recover, restore } from "../support/rollback.js";
-import { client, root, run, Site, until } from "../support/semel.js";
+import { binary, client, root, run, scratch, Site, until } from "../support/semel.js";
 import { python, pythonEnv } from "./python.js";
 
 const site = await Site.fresh();
 const [token, replica] = [await site.token(), await site.serve()];
 after(() => replica.stop());
-const env = { ...process.env, ...pythonEnv, SEMEL_URL: replica.url, SEMEL_TOKEN: token };
 
+const LEASE_MS = 8000;
+const [DONE, NOT_DONE] = [{ done: true, result: "found" }, { done: false }];
+// What the check finds each time, how the call ends, and the key's state. All jobs run at once.
+const JOBS = {
+  done: { findings: [DONE], ends: "found" },
+  unsure: { findings: [null], ends: "outcome_unknown", state: "outcome_unknown" },
+  stillAtWork: { findings: [NOT_DONE, DONE], ends: "found" },
+  neverRan: { findings: [NOT_DONE, NOT_DONE], ends: "ran", maxRunMs: LEASE_MS / 2 },
+  unsureLater: { findings: [NOT_DONE, null], ends: "outcome_unknown", state: "outcome_unknown" },
+  impatient: { findings: [NOT_DONE], ends: "in_progress", state: "absent", waitMs: 0 },
+  repeatable: { findings: [NOT_DONE], ends: "ran", onLapse: "retry" },
+};
+const env = { ...process.env, ...pythonEnv, SEMEL_URL: replica.url, SEMEL_TOKEN: token };
+env.JOBS = JSON.stringify(JOBS);
+
+// Each prints how its jobs ended, and when their checks were asked.
 const PROGRAMS = {
   typescript: [
     "node",
     "--input-type=module",
     "-e",
     `import { Semel } from "${root}/clients/typescript/dist/index.js";
-     const semel = new Semel({ timeoutMs: 60000 });
-     const findings = { done: { done: true, result: "found" }, not: { done: false }, unsure: undefined };
-     for (const [name, finding] of Object.entries(findings)) {
-       const job = { method: "m", actorId: "alice", key: "typescript-" + name, check: () => finding };
-       console.log(await semel.once(job, (claim) => claim.mayHaveRun && "ran").catch(({ code }) => code));
-     }`,
+     const semel = new Semel({ timeoutMs: 60000, leaseMs: ${LEASE_MS} });
+     async function run([name, { findings, maxRunMs, waitMs, onLapse }]) {
+       const asked = [];
+       const check = () => findings[asked.push(Date.now()) - 1];
+       const job = { method: "m", actorId: "alice", key: "typescript-" + name, check };
+       const ends = await semel
+         .once({ ...job, maxRunMs, waitMs, onLapse }, (claim) => claim.mayHaveRun && "ran")
+         .catch(({ code }) => code);
+       return { ends, asked };
+     }
+     console.log(JSON.stringify(await Promise.all(Object.entries(JSON.parse(process.env.JOBS)).map(run))));`,
   ],
   python: [
     python,
     "-c",
-    `from semel import Semel, SemelError
-semel = Semel(timeout_ms=60000)
-findings = {"done": {"done": True, "result": "found"}, "not": {"done": False}, "unsure": None}
-for name, finding in findings.items():
+    `import json, os, time
+from concurrent.futures import ThreadPoolExecutor
+from semel import Semel, SemelError
+semel = Semel(timeout_ms=60000, lease_ms=${LEASE_MS})
+jobs = json.loads(os.environ["JOBS"])
+def run(name):
+    job, asked = jobs[name], []
+    def check(claim):
+        asked.append(time.time() * 1000)
+        return job["findings"][len(asked) - 1]
     try:
-        print(semel.once(lambda claim: claim.may_have_run and "ran", method="m", actor_id="alice",
-                         key="python-" + name, check=lambda claim: finding))
+        ends = semel.once(lambda claim: claim.may_have_run and "ran", method="m", actor_id="alice",
+                          key="python-" + name, check=check, max_run_ms=job.get("maxRunMs"),
+                          wait_ms=job.get("waitMs"), on_lapse=job.get("onLapse"))
     except SemelError as error:
-        print(error.code)`,
+        ends = error.code
+    return {"ends": ends, "asked": asked}
+print(json.dumps(list(ThreadPoolExecutor(len(jobs)).map(run, jobs))))`,
   ],
 };
 
-test("clients wait out the stop, then ask their check first, and hold if it cannot tell", async () => {
+test("clients wait out the stop, ask their check first, and outwait an attempt that was lost", async () => {
   await restore(site, await dump(site));
   const outputs = [];
   for (const [program, ...words] of Object.values(PROGRAMS)) {
@@ -48,9 +77,24 @@ test("clients wait out the stop, then ask their check first, and hold if it cann
     outputs.push(run(program, words, { env }));
     await until(() => refusals() > before + outputs.length * 2, "refused calls", 40000);
   }
-  await recover(site);
-  for (const output of outputs) assert.equal(await output, "found\nran\noutcome_unknown");
+  const trustedAt = Date.parse((await recover(site)).recoveredAt) + 2 * LEASE_MS;
   const op = overRest(client(replica, token));
-  for (const name of Object.keys(PROGRAMS))
-    await expectData(op("inspect", `${name}-unsure`), 200, { state: "outcome_unknown" });
+  for (const [index, program] of Object.keys(PROGRAMS).entries()) {
+    const outcomes = JSON.parse(await outputs[index]);
+    for (const [name, { findings, ends, state = "completed" }] of Object.entries(JOBS)) {
+      const [key, { asked, ...outcome }] = [`${program}-${name}`, outcomes.shift()];
+      assert.deepEqual([key, outcome.ends, asked.length], [key, ends, findings.length]);
+      // A timer may fire a little early.
+      if (asked[1]) assert.ok(asked[1] > trustedAt - 20, key);
+      await expectData(op("inspect", key), 200, { state });
+    }
+  }
+});
+
+test("semel run does not start beside a lost run that then takes effect", async () => {
+  await recover(site);
+  const effect = scratch("effect-");
+  const check = `test -e ${effect} || { touch ${effect}; exit 1; }`;
+  const words = ["run", "--key", "nightly", "--lease-ms", LEASE_MS / 2, "--check", check];
+  assert.equal(await run(binary, [...words, "--", "echo", "ran"], { env }), "");
 });

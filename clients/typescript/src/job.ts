@@ -27,10 +27,12 @@ const UNSTORABLE = new Set([
 ]);
 
 const FORGOTTEN = "The check cannot tell whether the work ran before the database was rolled back.";
+const STILL_AT_WORK = "An attempt from before the database was rolled back may still be at work.";
 
 interface Grant extends Attempt {
   state: "claimed";
   onLapse: string;
+  checkAfterMs?: number;
 }
 
 interface Completed {
@@ -43,6 +45,11 @@ interface Lapse extends Attempt {
   version: string;
   lapsedForMs: number;
   leaseMs: number;
+}
+
+interface Finding {
+  done: boolean;
+  result?: unknown;
 }
 
 interface Done {
@@ -223,7 +230,7 @@ export class Job {
     }
   }
 
-  async #check(claim: Claim): Promise<{ done: boolean; result?: unknown } | undefined> {
+  async #check(claim: Claim): Promise<Finding | undefined> {
     if (!this.#options.check) return undefined;
     const finding = (await this.#options.check(claim)) ?? undefined;
     if (finding !== undefined && typeof finding.done !== "boolean")
@@ -232,6 +239,19 @@ export class Job {
       finding: !finding ? "unknown" : finding.done ? "done" : "not_done",
     });
     return finding;
+  }
+
+  /** An attempt that the database has lost may still be at work, so "not done" can be too early. */
+  async #checkGrant(grant: Grant, claim: Claim, lease: Lease): Promise<Finding | undefined> {
+    const trustedAt = now() + (grant.checkAfterMs ?? 0);
+    const finding = await this.#check(claim);
+    if (!grant.checkAfterMs || !finding || finding.done) return finding;
+    if (trustedAt > this.#waitUntil) throw errorFor("in_progress", STILL_AT_WORK);
+    this.#options.signal?.throwIfAborted();
+    lease.limit(trustedAt - now() + this.#maxRunMs);
+    await sleep(trustedAt - now(), claim.signal);
+    lease.throwIfAborted();
+    return this.#check(claim);
   }
 
   /** Before a later attempt, `retry` or whoever resolved the key has said that the work may run. */
@@ -250,7 +270,8 @@ export class Job {
     let result: unknown;
     try {
       this.#events?.granted(grant.attempt);
-      const finding = grant.attempt > 1 || grant.mayHaveRun ? await this.#check(claim) : undefined;
+      const asks = grant.attempt > 1 || grant.mayHaveRun;
+      const finding = asks ? await this.#checkGrant(grant, claim, lease) : undefined;
       if (finding?.done) result = finding.result;
       else if (!finding && this.#needsVerdict(grant)) {
         mayHaveEffect = true;

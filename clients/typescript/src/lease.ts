@@ -70,9 +70,10 @@ export class Lease {
     return this.#controller.signal;
   }
 
-  /** Fails the attempt if its work is still running after that long. */
+  /** Fails the attempt if its work is still running that long from now. */
   limit(maxRunMs: number): void {
     if (maxRunMs === Infinity) return;
+    clearTimeout(this.#overrunTimer);
     this.#overrunAt = now() + maxRunMs;
     const wake = () => {
       const leftMs = this.#overrunAt - now();

@@ -7,16 +7,34 @@
 #include "cli/run/settle.h"
 #include "cli/run/turn.h"
 
+#include <inttypes.h>
+#include <unistd.h>
+
+/* False if a signal asks the wrapper to end. */
+static bool outwait_lost_run(struct runner *runner)
+{
+    int64_t wait_ms = runner->check_after - boot_ms();
+    if (wait_ms > 0 && isatty(STDERR_FILENO))
+        advice_say(
+            0,
+            "a run from before the database was rolled back may still be at work: checking again in %" PRId64
+            " ms",
+            wait_ms);
+    return supervisor_pause(&runner->supervisor, wait_ms);
+}
+
 /* The leases are renewed meanwhile. */
 static enum check_says ask_if_done_before(struct runner *runner)
 {
-    bool is_settled = runner->attempt == runner->checked_attempt + 1 &&
+    bool is_settled = runner->attempt == runner->checked_attempt + 1 && !runner->check_after &&
                       (runner->checked_attempt || !runner->may_have_run);
     if (!runner->job->check || is_settled)
         return CHECK_NOT_DONE;
     struct keeper keeper;
     keeper_start(&keeper, runner);
     enum check_says says = check_ask(runner, runner->attempt - 1, runner->fence);
+    if (says == CHECK_NOT_DONE && runner->check_after && outwait_lost_run(runner))
+        says = check_ask(runner, runner->attempt - 1, runner->fence);
     free(keeper_stop(&keeper));
     return says;
 }

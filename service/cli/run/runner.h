@@ -32,7 +32,8 @@ struct runner {
     /* What the grant said. */
     int64_t fence;
     int64_t attempt;
-    bool may_have_run; /* In a history that the database has lost. */
+    bool may_have_run;   /* In a history that the database has lost. */
+    int64_t check_after; /* Until when, by boot_ms, such a run may yet take effect. Or 0. */
     bool holds;
     int64_t max_run_at;      /* When the command must stop whatever its lease, by boot_ms. */
     int64_t checked_attempt; /* The last that the check has found not done. */

@@ -87,6 +87,8 @@ static enum finding accept_grant(struct runner *runner, struct remote_answer *an
     runner->fence = json_get_integer(answer->data, "fence", 0);
     runner->attempt = json_get_integer(answer->data, "attempt", 1);
     runner->may_have_run = json_get_flag(answer->data, "mayHaveRun");
+    int64_t check_after_ms = json_get_integer(answer->data, "checkAfterMs", 0);
+    runner->check_after = check_after_ms ? boot_ms() + check_after_ms : 0;
     runner->holds = json_text_is(json_object_get(answer->data, "onLapse"), "hold");
     enum finding found = renew_if_due(runner, &runner->lock, answer);
     return found == FOUND_OURS ? renew_if_due(runner, &runner->entry, answer) : found;

@@ -14,6 +14,7 @@ from ._claim import Alarm, AsyncClaim, Claim
 from ._clock import now
 from ._errors import (
     ClaimLost,
+    InProgress,
     OutcomeUnknown,
     ResultNotStored,
     ResultOmitted,
@@ -33,6 +34,7 @@ GRACE = 2.0  # How long an interrupted caller stays, since its process may end w
 # With these Semel refuses a result itself, for its size or its nesting.
 UNSTORABLE = ("result_too_large", "too_large", "malformed_json", "validation_failed")
 FORGOTTEN = "The check cannot tell whether the work ran before the database was rolled back."
+STILL_AT_WORK = "An attempt from before the database was rolled back may still be at work."
 
 _log = logging.getLogger("semel")
 
@@ -131,6 +133,20 @@ class Job:
             return finding
         raise invalid("check", 'Must return {"done": True, "result": …}, {"done": False} or None.')
 
+    def _check_grant(
+        self, grant: dict[str, Any], claim: Claim | AsyncClaim
+    ) -> Flow[Mapping[str, Any] | None]:
+        """An attempt that the database lost may still be at work: "not done" can be too early."""
+        trusted_at = now() + grant.get("checkAfterMs", 0) / 1000
+        finding = yield from self._check(claim)
+        if "checkAfterMs" not in grant or finding is None or finding["done"]:
+            return finding
+        if trusted_at > self._wait_until:
+            raise InProgress(STILL_AT_WORK)
+        yield self._engine.submit(self._lease.idle(trusted_at - now()))
+        claim.signal.raise_if_aborted()
+        return (yield from self._check(claim))
+
     def _settle(self, unknown: Answer) -> Flow[Result | None]:
         """Asks the check about a lapsed attempt. Returns None if it is time to claim again."""
         plan, lapse = self._plan, unknown.details
@@ -181,7 +197,7 @@ class Job:
                 self._events.granted(grant["attempt"])
             claim = plan.claim_type(plan.naming, grant, lease.alarm, lease.save)
             asks = claim.attempt > 1 or claim.may_have_run
-            finding = (yield from self._check(claim)) if asks else None
+            finding = (yield from self._check_grant(grant, claim)) if asks else None
             # Before a later attempt, `retry` or whoever resolved the key has said that it may run.
             needs_verdict = claim.may_have_run and claim.attempt == 1 and grant["onLapse"] == "hold"
             if needs_verdict and plan.check and finding is None:

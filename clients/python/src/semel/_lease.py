@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 from ._answer import Answer
-from ._claim import OVERRUN, Alarm
+from ._claim import OVERRUN, Alarm, AsyncSignal
 from ._clock import now
 from ._errors import ClaimLost
 from ._link import Link, Retry, backoff
@@ -65,7 +65,7 @@ class Lease:
                 if self._until(RENEW_AT) > 0 or await self._revive():
                     self._renewed(self._renewed_at)
                     self._renew_in(self._until(RENEW_AT))
-                    self._limit()
+                    self._limit(self._max_run)
                     return answer
             elif answer.code == "outcome_unknown":
                 # If the lapsed claim is this token's own, its work never began.
@@ -100,6 +100,12 @@ class Lease:
         self._has_saved = True
         return self._link.engine.submit(self._save(checkpoint))
 
+    async def idle(self, seconds: float) -> None:
+        """Holds the key for that long, or until the alarm. `max_run` counts from the end."""
+        if not self._is_stopped:
+            self._limit(seconds + self._max_run)
+        await AsyncSignal(self.alarm).wait(seconds)
+
     async def end(self) -> None:
         """The work has ended, so nothing aborts it now. Returns when its saves have ended too."""
         self._has_ended = True
@@ -131,14 +137,16 @@ class Lease:
             if timer:
                 timer.cancel()
 
-    def _limit(self) -> None:
+    def _limit(self, seconds: float) -> None:
         def overrun() -> None:
             self.alarm.ring(ClaimLost(OVERRUN))
             self._report_failure(OVERRUN)
 
-        if self._max_run < math.inf:
-            self.alarm.overrun_at = now() + self._max_run
-            self._overrun_timer = self._link.engine.loop.call_later(self._max_run, overrun)
+        if self._overrun_timer:
+            self._overrun_timer.cancel()
+        if seconds < math.inf:
+            self.alarm.overrun_at = now() + seconds
+            self._overrun_timer = self._link.engine.loop.call_later(seconds, overrun)
 
     def _report_failure(self, error: str) -> asyncio.Task[Answer]:
         """The first failure is the one that explains the attempt."""
