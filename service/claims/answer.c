@@ -159,6 +159,8 @@ static json_t *details_of(const struct claim_call *claim)
                   (json_int_t)entry->attempt, "lapsedAt", json_instant(entry->state_at),
                   "lapsedForMs", (json_int_t)MAX(decision->passed - entry->state_at, 0));
     json_object_set_new(details, "leaseMs", json_integer(entry->lease_ms));
+    if (decision->check_after_ms)
+        json_object_set_new(details, "checkAfterMs", json_integer(decision->check_after_ms));
     view_add_cause(details, entry, &claim->label, decision->passed);
     return details;
 }

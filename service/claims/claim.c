@@ -337,9 +337,8 @@ struct decision claim_decide(struct claim_entry stored, const struct claim_reque
     decision.passed = clock_passed(time);
     int64_t recovered_at = time->recovered_us / 1000;
     decision.may_have_run = recovered_at && recovered_at + decision.entry.ttl_ms > decision.passed;
-    if (decision.may_have_run)
-        decision.check_after_ms =
-            MAX(check_after_ms(&decision.entry, recovered_at, time->us / 1000),
-                check_after_ms(&decision.entry, recovered_at, time->us / 1000 - time->skew_ms));
+    decision.check_after_ms =
+        MAX(check_after_ms(&decision.entry, recovered_at, time->us / 1000),
+            check_after_ms(&decision.entry, recovered_at, time->us / 1000 - time->skew_ms));
     return decision;
 }

@@ -141,7 +141,7 @@ struct decision {
     int64_t now;
     int64_t passed;         /* See clock_passed. */
     bool may_have_run;      /* A lost history may have had an entry that would still count. */
-    int64_t check_after_ms; /* For so long, that entry's work may yet take effect. */
+    int64_t check_after_ms; /* For so long, a lost claim's work may yet take effect. */
 };
 
 struct decision claim_decide(struct claim_entry stored, const struct claim_request *request,

@@ -44,7 +44,7 @@ static const struct field claimed_fields[] = {
               "forgotten. Check before you run the work."},
     {"checkAfterMs", &field_integer,
      .about =
-         "For this long the forgotten attempt may still be at work. Only a check that begins later can call it not done."},
+         "For this long an attempt that a rollback has lost may still be at work. Only a check that begins later can call it not done."},
     {0},
 };
 

@@ -152,6 +152,7 @@ static const struct field detail_fields[] = {
     {"attempt", &field_integer},
     {"lapsedAt", &field_instant},
     {"lapsedForMs", &field_integer, .about = "By the database's clock."},
+    {"checkAfterMs", &field_integer, .about = "Soon after a recovery, as in a grant."},
     {"leaseMs", &field_integer, .about = "The length of the lease that has ended."},
     {"cause", &field_choice, .choices = (const char *const[]){"lapsed", "failed", NULL}},
     {"error", &field_any, .keywords = "{'type':['string','null']}",

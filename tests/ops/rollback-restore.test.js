@@ -197,7 +197,7 @@ test("a held grant says for how long a lost attempt may be at work: two leases f
   const waitMs = await waitOf("long", { onLapse: "hold" });
   assert.ok(waitMs > 1.5 * HOUR && waitMs <= 2 * HOUR);
   assert.equal(await waitOf("repeatable", { onLapse: "retry" }), undefined);
-  assert.equal(await waitOf("forgettable", { onLapse: "hold", ttlMs: 100 }), undefined);
+  assert.ok(await waitOf("forgettable", { onLapse: "hold", ttlMs: 100 }));
 });
 
 test("semel run asks its check before a first attempt, and holds if that cannot tell", async () => {

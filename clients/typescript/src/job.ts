@@ -45,6 +45,7 @@ interface Lapse extends Attempt {
   version: string;
   lapsedForMs: number;
   leaseMs: number;
+  checkAfterMs?: number;
 }
 
 interface Finding {
@@ -192,7 +193,8 @@ export class Job {
     const lapse = unknown.details as unknown as Lapse;
     // A slow effect can land after the check, so "not done" counts only from a check that began
     // a further lease after the lapse. This caller's lease may be shorter than that holder's.
-    const untrustedMs = Math.max(this.#leaseMs, lapse.leaseMs) - lapse.lapsedForMs;
+    const furtherMs = Math.max(this.#leaseMs, lapse.leaseMs) - lapse.lapsedForMs;
+    const untrustedMs = Math.max(furtherMs, lapse.checkAfterMs ?? 0);
     const trustedAt = now() + untrustedMs;
     const isTrusted = untrustedMs <= 0;
     const finding = await this.#check(lapsedClaim(this.#options, lapse, this.#checkSignal()));
@@ -254,9 +256,11 @@ export class Job {
     return this.#check(claim);
   }
 
-  /** Before a later attempt, `retry` or whoever resolved the key has said that the work may run. */
-  #needsVerdict({ mayHaveRun, attempt, onLapse }: Grant): boolean {
-    return Boolean(this.#options.check && mayHaveRun) && attempt === 1 && onLapse === "hold";
+  /** Before a later attempt, `retry` or whoever resolved the key has said that the work may run.
+   * Nobody can say that while a lost attempt may be at work. */
+  #needsVerdict({ mayHaveRun, checkAfterMs, attempt, onLapse }: Grant): boolean {
+    const isUnsettled = checkAfterMs || (mayHaveRun && attempt === 1 && onLapse === "hold");
+    return Boolean(this.#options.check && isUnsettled);
   }
 
   async #attempt(grant: Grant, renewedAt: number, work: (claim: Claim) => unknown) {
@@ -270,7 +274,7 @@ export class Job {
     let result: unknown;
     try {
       this.#events?.granted(grant.attempt);
-      const asks = grant.attempt > 1 || grant.mayHaveRun;
+      const asks = grant.attempt > 1 || grant.mayHaveRun || grant.checkAfterMs;
       const finding = asks ? await this.#checkGrant(grant, claim, lease) : undefined;
       if (finding?.done) result = finding.result;
       else if (!finding && this.#needsVerdict(grant)) {

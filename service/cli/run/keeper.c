@@ -101,6 +101,7 @@ static void *keep(void *argument)
         }
         struct stop_times stop = keeper_stop_times(runner);
         if (runner->entry.holder.stage == HOLDER_LOST) {
+            keeper->has_lost = true;
             /* Also under hold: the key has been settled, and another caller may be at work. */
             supervisor_stop_at(
                 &runner->supervisor,

@@ -10,7 +10,8 @@ struct keeper {
     pthread_t thread;
     int wake;
     atomic_bool is_ending;
-    char *failure; /* Why the last renewal failed, or NULL. */
+    atomic_bool has_lost; /* The entry is no longer the runner's. */
+    char *failure;        /* Why the last renewal failed, or NULL. */
 };
 
 /* When the command must be stopped, if the leases are not renewed again. */

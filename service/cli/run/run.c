@@ -7,20 +7,23 @@
 #include "cli/run/settle.h"
 #include "cli/run/turn.h"
 
-#include <inttypes.h>
 #include <unistd.h>
 
-/* False if a signal asks the wrapper to end. */
-static bool outwait_lost_run(struct runner *runner)
+enum {
+    LOOK_AGAIN_MS = 100
+};
+
+/* False if a signal asks the wrapper to end, or the claim is lost. */
+static bool outwait_lost_run(struct runner *runner, const struct keeper *keeper)
 {
-    int64_t wait_ms = runner->check_after - boot_ms();
-    if (wait_ms > 0 && isatty(STDERR_FILENO))
+    if (isatty(STDERR_FILENO))
         advice_say(
             0,
-            "a run from before the database was rolled back may still be at work: checking again in %" PRId64
-            " ms",
-            wait_ms);
-    return supervisor_pause(&runner->supervisor, wait_ms);
+            "a run from before the database was rolled back may still be at work: waiting it out");
+    while (supervisor_pause(&runner->supervisor, LOOK_AGAIN_MS) && !keeper->has_lost)
+        if (boot_ms() >= runner->check_after)
+            return true;
+    return false;
 }
 
 /* The leases are renewed meanwhile. */
@@ -33,7 +36,7 @@ static enum check_says ask_if_done_before(struct runner *runner)
     struct keeper keeper;
     keeper_start(&keeper, runner);
     enum check_says says = check_ask(runner, runner->attempt - 1, runner->fence);
-    if (says == CHECK_NOT_DONE && runner->check_after && outwait_lost_run(runner))
+    if (says == CHECK_NOT_DONE && runner->check_after && outwait_lost_run(runner, &keeper))
         says = check_ask(runner, runner->attempt - 1, runner->fence);
     free(keeper_stop(&keeper));
     return says;
@@ -45,8 +48,8 @@ static int run_command(struct runner *runner)
     if (says == CHECK_DONE)
         return settle_as_done(runner);
     /* Otherwise `retry`, or whoever resolved the key, has said that the command may run. */
-    if (says == CHECK_CANNOT_TELL && runner->holds && runner->attempt == 1 &&
-        !runner->supervisor.ending_signal)
+    if (says == CHECK_CANNOT_TELL && runner->holds &&
+        (runner->attempt == 1 || runner->check_after) && !runner->supervisor.ending_signal)
         return settle_as_unknown(runner);
     if (runner->supervisor.ending_signal || runner->entry.holder.stage == HOLDER_LOST)
         return settle(runner, (struct report){ENDING_TOO_LATE}, NULL);

@@ -25,12 +25,17 @@ static void unlock(struct runner *runner)
 
 static int give_back(struct runner *runner, struct report report)
 {
+    bool is_lost = runner->entry.holder.stage == HOLDER_LOST;
     bool is_free = runner_let_go(runner, &runner->entry);
     unlock(runner);
     const char *state = is_free ? "The key is free again."
                                 : "Semel could not be told, so the claim lapses with its lease.";
     if (runner->supervisor.ending_signal)
         return SIGNALLED + runner->supervisor.ending_signal;
+    if (is_lost && report.ending == ENDING_TOO_LATE)
+        return advice_say(
+            EXIT_NOT_STARTED,
+            "the command was not started: the key is no longer this caller's. Run it again.");
     if (report.ending == ENDING_TOO_LATE)
         return advice_say(EXIT_NOT_STARTED,
                           "the command was not started: its lease was nearly over. %s Raise "

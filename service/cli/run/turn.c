@@ -147,6 +147,7 @@ static enum finding ask_check(struct runner *runner, struct remote_answer *answe
     const json_t *details = json_object_get(answer->body, "details");
     int64_t too_early_by = MAX(runner->job->lease_ms, json_get_integer(details, "leaseMs", 0)) -
                            json_get_integer(details, "lapsedForMs", 0);
+    too_early_by = MAX(too_early_by, json_get_integer(details, "checkAfterMs", 0));
     int64_t asked_at = boot_ms();
     enum check_says says = check_ask(runner, json_get_integer(details, "attempt", 0),
                                      json_get_integer(details, "fence", 0));

@@ -153,6 +153,7 @@ class Job:
         # A slow effect can land after the check, so "not done" counts only from a check that began
         # a further lease after the lapse. This caller's lease may be shorter than that holder's.
         untrusted_for = max(plan.lease, lapse["leaseMs"] / 1000) - lapse["lapsedForMs"] / 1000
+        untrusted_for = max(untrusted_for, lapse.get("checkAfterMs", 0) / 1000)
         trusted_at = now() + untrusted_for
         alarm = Alarm(now() + plan.lease)
         finding = yield from self._check(plan.claim_type(plan.naming, lapse, alarm, _refuse_save))
@@ -196,11 +197,9 @@ class Job:
             if self._events:
                 self._events.granted(grant["attempt"])
             claim = plan.claim_type(plan.naming, grant, lease.alarm, lease.save)
-            asks = claim.attempt > 1 or claim.may_have_run
+            asks = claim.attempt > 1 or claim.may_have_run or "checkAfterMs" in grant
             finding = (yield from self._check_grant(grant, claim)) if asks else None
-            # Before a later attempt, `retry` or whoever resolved the key has said that it may run.
-            needs_verdict = claim.may_have_run and claim.attempt == 1 and grant["onLapse"] == "hold"
-            if needs_verdict and plan.check and finding is None:
+            if finding is None and plan.check and _needs_verdict(grant):
                 may_have_effect = True
                 raise OutcomeUnknown(FORGOTTEN)
             if finding and finding["done"]:
@@ -261,6 +260,15 @@ class Job:
             yield owed
         elif not isinstance(error, GeneratorExit):
             yield self._engine.submit(_briefly(owed))
+
+
+def _needs_verdict(grant: dict[str, Any]) -> bool:
+    """Before a later attempt, `retry` or whoever resolved the key has said that the work may run.
+
+    Nobody can say that while a lost attempt may be at work.
+    """
+    is_first = grant["attempt"] == 1 and grant["onLapse"] == "hold"
+    return "checkAfterMs" in grant or is_first and "mayHaveRun" in grant
 
 
 async def _briefly(pending: Pending[Any]) -> None:
