@@ -17,7 +17,14 @@ export function after(entry: Entry, record: Shown | undefined): Shown {
   const present = { ...(record ?? seen), id, pending: true };
   if (action === "update") return withChanges(present, entry.changes ?? {}) as Shown;
   if (action === "delete") return { ...present, deleted: true };
-  if (action === "merge") return { ...present, deleted: true, mergedInto: entry.survivor };
+  if (action === "merge")
+    return {
+      ...withChanges(present, entry.changes ?? {}),
+      id,
+      pending: true,
+      deleted: true,
+      mergedInto: entry.survivor,
+    };
   if (action === "restore") return { ...seen, ...identityOf(kind, present), id, pending: true };
   // An unmerge shows once the feed has brought the content back.
   return present;

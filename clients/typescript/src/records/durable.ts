@@ -1,6 +1,6 @@
 // One account's state in a storage. A change is shown only once it is stored.
 import { SemelError } from "../errors.js";
-import { Copy, type Entry, type Held, type Row, type State } from "./state.js";
+import { Copy, type Entry, type Guard, type Held, type Row, type State } from "./state.js";
 import { type ItemChanges, newQueue, type Stored, type StoreStorage } from "./storage.js";
 
 const FORMAT = "1";
@@ -16,7 +16,8 @@ function parse({ cursor = "", format = FORMAT, ...items }: Stored["items"]): Sta
         .map(([key, text]) => [key.slice(prefix.length), JSON.parse(text) as Value]),
     );
   const copy = new Copy(table<Row>("copy/"));
-  return { cursor, copy, outbox: table<Entry>("outbox/"), conflicts: table<Held>("conflict/") };
+  const [outbox, conflicts] = [table<Entry>("outbox/"), table<Held>("conflict/")];
+  return { cursor, copy, outbox, conflicts, guards: table<Guard>("guard/") };
 }
 
 function changesBetween(before: State, after: State): ItemChanges {
@@ -29,6 +30,7 @@ function changesBetween(before: State, after: State): ItemChanges {
   compare("copy/", before.copy.rows, after.copy.rows);
   compare("outbox/", before.outbox, after.outbox);
   compare("conflict/", before.conflicts, after.conflicts);
+  compare("guard/", before.guards, after.guards);
   return changes;
 }
 
@@ -82,12 +84,13 @@ export class Durable {
   async #change<Result>(work: (draft: State) => Result): Promise<Result> {
     for (let tries = 0; tries < MOST_TRIES; tries++) {
       await this.#load();
-      const { cursor, copy, outbox, conflicts } = this.state;
+      const { cursor, copy, outbox, conflicts, guards } = this.state;
       const draft = {
         cursor,
         copy: new Copy(copy.rows),
         outbox: new Map(outbox),
         conflicts: new Map(conflicts),
+        guards: new Map(guards),
       };
       const result = work(draft);
       const changes = changesBetween(this.state, draft);

@@ -1,9 +1,21 @@
 // What a choice between the sides of a conflict puts into the outbox.
-import { differing, flatten, pick } from "./fields.js";
+import { differing, flatten, pick, withChanges } from "./fields.js";
 import { enqueue, type Entry, type Held, keyOf, newUuid, type State } from "./state.js";
-import type { Choice } from "./types.js";
+import type { Choice, Shown } from "./types.js";
 
 type Step = Partial<Entry>;
+
+const unmerge = (survivor: string): Step => ({ action: "unmerge", survivor, changes: undefined });
+
+function insistOnMerge(entry: Entry, theirs: Shown): Step[] {
+  const seen = theirs.deleted ? entry.seen : theirs;
+  const steps: Step[] = [];
+  if (theirs.mergedInto) steps.push(unmerge(theirs.mergedInto));
+  else if (theirs.deleted)
+    steps.push({ action: "restore", survivor: undefined, changes: undefined });
+  if (entry.changes) steps.push({ action: "update", survivor: undefined, seen });
+  return [...steps, { seen: withChanges(seen, entry.changes ?? {}), changes: undefined }];
+}
 
 /** Each step is made against the `theirs` that was shown, so a later change conflicts anew. */
 function insist({ entry, conflict }: Held, state: State): Step[] {
@@ -18,10 +30,9 @@ function insist({ entry, conflict }: Held, state: State): Step[] {
   if (reason === "refused") return [{ isOwn: entry.isOwn }];
   const isWrite = action === "create" || action === "restore" || action === "update";
   if (!theirs) return [isWrite ? { action: "create", seen: mine, changes: undefined } : {}];
-  if (theirs.mergedInto && action !== "merge" && action !== "unmerge") {
-    const unmerge: Step = { action: "unmerge", survivor: theirs.mergedInto, changes: undefined };
-    return [unmerge, action === "create" ? { action: "restore" } : {}];
-  }
+  if (action === "merge") return insistOnMerge(entry, theirs);
+  if (theirs.mergedInto && action !== "unmerge")
+    return [unmerge(theirs.mergedInto), action === "create" ? { action: "restore" } : {}];
   if (!isWrite) return [theirs.deleted ? {} : { seen: theirs }];
   if (theirs.deleted) return [{ action: "restore", seen: mine, changes: undefined }];
   const wanted = flatten(mine);

@@ -28,6 +28,7 @@ export interface Outcome {
 
 export interface Version {
   version: number;
+  action: string;
   record: ServerRecord | null;
 }
 

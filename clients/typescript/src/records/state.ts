@@ -1,4 +1,5 @@
-// What a store keeps: the copy with its cursor, which only the feed changes, the outbox, and conflicts.
+// What a store keeps: the copy with its cursor, which only the feed changes, the outbox, conflicts
+// and guards.
 import type { Action, Conflict, Fields, Kind } from "./types.js";
 
 export type ServerRecord = Fields & { id: string; version: number; mergedInto?: string };
@@ -44,8 +45,8 @@ export interface Entry {
   seen: Fields;
   /** The version on display, if nothing was laid over it. For a merge, the survivor's. */
   seenVersion?: number | undefined;
-  /** Of an update, flat. */
-  changes?: Fields;
+  /** Flat. Of an update, or of a lost merge whose record had been edited first. */
+  changes?: Fields | undefined;
   force?: boolean | undefined;
   /** Of a create: a record with this identity can only have come from this entry. */
   isOwn?: boolean;
@@ -61,6 +62,22 @@ export interface Held {
   entry: Entry;
   conflict: Conflict;
 }
+
+/** A state from before a rollback, which an older one from another device must not silently undo. */
+export interface Guard {
+  /** None once it is no longer guarded. */
+  place?: string | undefined;
+  record: Fields;
+  /** The fields that are not guarded. Without it, none is. */
+  released?: string[] | undefined;
+}
+
+export const ALIVE = "alive";
+export const WIPED = "wiped";
+
+/** Where a record is: `ALIVE`, `WIPED`, or in the survivor with that id. */
+export const placeOf = (record: Fields): string =>
+  String(record["mergedInto"] ?? (record["deleted"] ? WIPED : ALIVE));
 
 const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
 export const isUuid = (text: string): boolean => UUID.test(text);
@@ -94,7 +111,13 @@ export class Copy {
   keyOf = (id: string): string => this.#keys.get(id) ?? id;
   get = (id: string): Row | undefined => this.rows.get(this.keyOf(id));
 
-  survivorOf(id: string): string {
+  isWiped = (id: string): boolean =>
+    Boolean(this.get(id)?.deleted && !this.get(id)!.record.mergedInto);
+
+  survivorOf = (id: string): string => this.chainOf(id).pop()!;
+
+  /** Its key, and then those of the records that it is merged into. */
+  chainOf(id: string): string[] {
     const passed = new Set<string>();
     let key = this.keyOf(id);
     // Between two pages of the feed, the links may form a circle.
@@ -102,7 +125,7 @@ export class Copy {
       passed.add(key);
       key = this.keyOf(next);
     }
-    return key;
+    return [...passed, key];
   }
 
   /** A record keeps its key when it gains a second identity. `earlier` is a copy that is replaced. */
@@ -132,6 +155,8 @@ export interface State {
   copy: Copy;
   outbox: Map<string, Entry>;
   conflicts: Map<string, Held>;
+  /** By the record's key. */
+  guards: Map<string, Guard>;
 }
 
 export const inOrder = (state: State): Entry[] =>

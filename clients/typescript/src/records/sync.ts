@@ -1,9 +1,11 @@
 // One round of keeping in step: read the feed, send what is ready, and again until nothing is.
 import { codeOf, dataOf } from "../answer.js";
+import { needsHistory } from "./comparison.js";
 import type { Connection, Reply } from "./connection.js";
 import type { Durable } from "./durable.js";
+import { checkGuards, releaseGuards } from "./guards.js";
 import { hold, planOutbox, settle } from "./plan.js";
-import { needsHistory, recover } from "./rollback.js";
+import { recover } from "./rollback.js";
 import { batchesOf, historyOf, type Outcome, send, type Version } from "./sending.js";
 import { type Change, Copy, inOrder, type State } from "./state.js";
 import type { Warning } from "./types.js";
@@ -24,7 +26,7 @@ function erase(state: State): void {
   const arrived = new Set(entries.filter((e) => e.verdict?.is === "applied").map((e) => e.key));
   for (const [id, { entry }] of state.conflicts)
     if (!isNew(entry.key) || entry.afterRollback) state.conflicts.delete(id);
-  Object.assign(state, { cursor: "", copy: new Copy(), outbox: new Map() });
+  Object.assign(state, { cursor: "", copy: new Copy(), outbox: new Map(), guards: new Map() });
   for (const entry of entries)
     if (isNew(entry.key) && !entry.afterRollback && !arrived.has(entry.key))
       hold(state, entry, { reason: "erased" });
@@ -34,7 +36,7 @@ function erase(state: State): void {
 function withdraw(state: State, message: string): void {
   if (!state.cursor) return;
   const entries = inOrder(state).filter((e) => !e.afterRollback && e.verdict?.is !== "applied");
-  Object.assign(state, { cursor: "", copy: new Copy(), outbox: new Map() });
+  Object.assign(state, { cursor: "", copy: new Copy(), outbox: new Map(), guards: new Map() });
   for (const entry of entries) hold(state, entry, { reason: "refused", message });
 }
 
@@ -79,7 +81,12 @@ export class Sync {
     const { connection, durable } = this;
     do {
       await this.#catchUp();
-      for (const batch of batchesOf(await durable.change(planOutbox))) {
+      const planned = await durable.change((state) => {
+        const entries = planOutbox(state);
+        checkGuards(state);
+        return entries;
+      });
+      for (const batch of batchesOf(planned)) {
         const outcomes = await send(connection, batch, durable.state.copy);
         const noted = await durable.change((state) => outcomes.filter((one) => note(state, one)));
         for (const { entry, warnings = [] } of noted)
@@ -113,8 +120,10 @@ export class Sync {
         work = (state) => {
           for (const change of page.changes) state.copy.take(change);
           state.cursor = page.cursor;
-          if (!page.hasMore) settle(state, judged);
-          return !page.hasMore;
+          if (page.hasMore) return false;
+          settle(state, judged);
+          releaseGuards(state, judged);
+          return true;
         };
       } else {
         work = reply.details?.["reason"] === "erased" ? erase : await this.#readAfresh();
