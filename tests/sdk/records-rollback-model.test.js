@@ -61,6 +61,7 @@ class RandomStory extends Story {
   async check() {
     const order = this.devices.map((device) => [this.random(), device]).sort(([a], [b]) => a - b);
     this.trace.push(`RESTORE ${order.map(([, { name }]) => name)}`);
+    if (this.seed % 2) await Promise.all(order.map(([, { store }]) => store.sync()));
     await this.sync(order.map(([, device]) => device));
     const outcome = await this.outcome();
     const reasons = this.conflicts().map(({ action, reason }) => `${action} ${reason}`);

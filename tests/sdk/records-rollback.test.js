@@ -11,6 +11,7 @@ const UNDONE = {
   "an edit": ["", "set x 50, seen, set x 5"],
   "an edit, beside one that stays": ["", "set x 50, seen, set x 5, note x late"],
   "a deletion": ["", "delete x, seen, restore x"],
+  "a survivor's deletion": ["merge y x", "delete x, seen, restore x"],
   "a restoring": ["delete x", "restore x, seen, delete x"],
   "a merge": ["", "merge y x, seen, unmerge y"],
   "a merge after an edit": ["", "set y 7, merge y x, seen, unmerge y"],
@@ -34,16 +35,19 @@ const REPLAYED = {
   "an unmerge, and the survivor's deletion": ["merge y x", "unmerge y, delete x"],
   "an unmerge, and the record's own deletion": ["merge y x", "unmerge y, delete y"],
   "a restoring and a merge": ["delete y", "restore y, set y 7, merge y x"],
+  "an unmerge from a hidden record": ["merge x z, merge z y", "unmerge x"],
   "a chain of merges": ["", "set z 6, set z 7, set z 8, merge z y, merge y x"],
 };
 
 const followed = (script) => `${script.replaceAll(", ", ", seen, ")}, seen`;
 
-/** The phone sends the first again and then does the second, before the tablet is back. */
+/** The phone sends the second again and then does the third, before the tablet is back. */
 const CORRECTED = {
-  "an edit": ["set x 50", "set x 5"],
-  "a deletion": ["delete x", "restore x"],
-  "a merge": ["merge y x", "unmerge y"],
+  "an edit": ["", "set x 50", "set x 5"],
+  "a deletion": ["", "delete x", "restore x"],
+  "a restoring": ["delete x", "restore x", "delete x"],
+  "a merge": ["", "merge y x", "unmerge y"],
+  "an unmerge": ["merge y x", "unmerge y", "merge y x"],
 };
 
 let site, replica, token;
@@ -86,15 +90,34 @@ for (const [what, [early, late]] of Object.entries(REPLAYED))
     assert.deepEqual([await story.outcome(), story.conflicts()], [story.latest, []]);
   });
 
-for (const [what, [late, correction]] of Object.entries(CORRECTED))
+for (const [what, [early, late, correction]] of Object.entries(CORRECTED))
   afterRollback(
     `${what} that was sent again and undone is not sent a second time`,
-    "",
+    early,
     `${late}, seen`,
     async (story, phone) => {
       await story.sync([phone]);
       await story.play(correction);
       const corrected = await story.outcome();
+      await story.sync();
+      // A deletion wipes the history, which would tell whose content had come back.
+      const shown = correction.startsWith("delete") ? 1 : 0;
+      assert.deepEqual([await story.outcome(), story.conflicts().length], [corrected, shown]);
+    },
+  );
+
+for (const [what, [early, late, correction]] of Object.entries(CORRECTED))
+  afterRollback(
+    `${what} that was sent again and undone is not sent by a device that was cut off`,
+    early,
+    `${late}, seen`,
+    async (story, phone, tablet) => {
+      tablet.isCutOff = () => tablet.store.status.pending;
+      await assert.rejects(tablet.store.sync(), { code: "unavailable" });
+      await story.sync([phone]);
+      await story.play(correction);
+      const corrected = await story.outcome();
+      tablet.isCutOff = undefined;
       await story.sync();
       assert.deepEqual([await story.outcome(), story.conflicts()], [corrected, []]);
     },

@@ -21,6 +21,7 @@ export class Story {
     // The replica answers 503 until it has noticed the recovery.
     const fetch = async (url, { method, body, headers }) => {
       const path = url.slice(this.options.url.length);
+      if (device.isCutOff?.()) throw new TypeError("fetch failed");
       const { text, status } = await insist(this.call, method, path, body, headers);
       return new Response(text, { status });
     };

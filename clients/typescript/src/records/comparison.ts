@@ -17,6 +17,8 @@ const doubted = (entry: Lost, fields?: string[]): Lost => ({
   attempt: 0,
 });
 
+const mergedFromOf = (record: Fields) => (record["mergedFrom"] ?? []) as string[];
+
 export const mergeInto = (survivor: string, seen: Fields): Lost => ({
   action: "merge",
   seen,
@@ -78,7 +80,8 @@ export class Comparison {
   guard(): Guard | undefined {
     const [base, place] = [this.#base, this.#place];
     // A merge into this record takes a version, and undoes nothing.
-    const merges = base && !same("mergedFrom", base, this.#own, this.old) ? 1 : 0;
+    const merges =
+      base && mergedFromOf(this.#own).some((key) => !mergedFromOf(base).includes(key)) ? 1 : 0;
     if (!this.#isLost || this.mine.record.version - (base?.version ?? 1) - merges < 2) return;
     // Only a record that was deleted at the base is brought back without asking.
     if (place === WIPED && base?.["action"] !== "deleted") return;
@@ -162,11 +165,9 @@ export class Comparison {
       return [doubted({ ...mergeInto(place, seen), changes }, names)];
     }
     const update = this.#update(start);
-    const hasMoved = this.#hasLeft(placeOf(start));
-    if (hasMoved && !update && (placeOf(start) === place || this.#wasAt(place))) return [];
-    if (hasMoved || update?.verdict)
+    if (!update && (placeOf(start) === place || this.#wasAt(place))) return [];
+    if (this.#hasLeft(placeOf(start)) || update?.verdict)
       return [doubted({ ...mergeInto(place, seen), changes: update?.changes ?? {} })];
-    // Also if it ends where it is. No guard sees hidden content, so the history must show the move.
     const merge = mergeInto(place, content ?? { ...start, mergedInto: undefined });
     return [...this.#unmerge(), ...(update ? [update] : []), merge];
   }
@@ -187,7 +188,7 @@ export class Comparison {
     const wentAlong = (key: string) =>
       this.old.isWiped(key) &&
       Number(this.fresh.get(key)?.record.version) < this.old.get(key)!.record.version;
-    const mergedFrom = ((start["mergedFrom"] ?? []) as string[]).filter(wentAlong);
+    const mergedFrom = mergedFromOf(start).filter(wentAlong);
     const seen = { ...start, mergedInto: undefined, mergedFrom };
     return [...this.#unmerge(), { action: "delete", seen }];
   }

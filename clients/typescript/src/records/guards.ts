@@ -1,9 +1,13 @@
 // A device whose lost changes cancel out has nothing to send, so the server cannot know of them.
 // Another device may then send again a state from between them, at any time. Nothing tells that
 // from a new action, so the device that had the later state shows whatever first contradicts it.
+import { mergeInto } from "./comparison.js";
+import type { Connection } from "./connection.js";
 import { shownRow } from "./display.js";
+import type { Durable } from "./durable.js";
 import { differing, flatten, groupOf, pick, withChanges } from "./fields.js";
 import { absence, hold } from "./plan.js";
+import { historyOf } from "./sending.js";
 import {
   ALIVE,
   type Entry,
@@ -11,10 +15,11 @@ import {
   newUuid,
   placeOf,
   type Row,
+  type ServerRecord,
   type State,
   WIPED,
 } from "./state.js";
-import type { Fields, Shown } from "./types.js";
+import type { Fields } from "./types.js";
 
 /** What this device's user has changed since needs no guard: the history shows it to the others. */
 export function releaseGuards({ guards }: State, judged: Entry[]): void {
@@ -27,57 +32,75 @@ export function releaseGuards({ guards }: State, judged: Entry[]): void {
   }
 }
 
-/** The action that would put the record back in that place. */
-function wayBack(place: string, record: Fields, theirs: Shown, changes: Fields) {
-  if (place === ALIVE) return { action: "create", seen: record } as const;
-  if (place === WIPED) return { action: "delete", seen: theirs } as const;
-  const seen = theirs.deleted ? { ...record, deleted: undefined, mergedInto: undefined } : theirs;
-  return { action: "merge", seen, survivor: place, force: true, changes } as const;
+/** The action that would put the record back in that place, with those changes. */
+function wayBack(place: string, guarded: Fields, present: Fields, changes: Fields) {
+  const seen = { ...present, deleted: undefined, mergedInto: undefined };
+  if (place === WIPED) return { action: "delete", seen } as const;
+  if (place !== ALIVE) return { ...mergeInto(place, seen), changes };
+  if (placeOf(present) === ALIVE) return { action: "update", seen, changes } as const;
+  return { action: "create", seen: guarded } as const;
 }
 
-/** Returns what is left to guard. */
-function check(state: State, row: Row, guard: Guard): Guard | undefined {
+/** `content` is the row's, also if it is hidden. Returns what is left to guard. */
+function check(state: State, row: Row, content: Fields | null, guard: Guard): Guard | undefined {
   const { copy } = state;
   const { kind, key } = row;
-  const { place, record, released } = guard;
-  const theirs = shownRow(copy, row);
+  const { record, released } = guard;
+  const place = placeOf(shownRow(copy, row));
+  const present = content ? copy.localise(content) : { ...record, deleted: true };
   const shown = [...state.conflicts.values()].filter(({ entry }) => entry.key === key);
-  const changed = row.deleted ? [] : differing(flatten(record), flatten(theirs), copy);
+  const changed = differing(flatten(record), flatten(present), copy);
   const fields = changed
     .filter((name) => released && !released.includes(name))
     .filter((name) => !shown.some(({ conflict }) => conflict.fields.includes(name)));
-  const changes = pick(kind, flatten(record), fields);
-  const hasMoved = place !== undefined && place !== placeOf(theirs);
-  const show = (action: Pick<Entry, "action" | "seen" | "changes">) => {
-    const entry = { ...action, kind, key, id: newUuid(), order: 0, afterRollback: true };
-    hold(state, entry, absence(row) ?? { reason: "changed", fields: Object.keys(changes) });
-  };
+  const hasMoved = guard.place !== undefined && guard.place !== place;
   // If it went with its survivor, that one's guard decides.
-  if (hasMoved && !shown.length && !(copy.isWiped(key) && copy.isWiped(place)))
-    show(wayBack(place, record, theirs, changes));
-  else if (fields.length) show({ action: "update", seen: theirs, changes });
+  const isNews = hasMoved && !shown.length && !(place === WIPED && copy.isWiped(guard.place!));
+  if (isNews || fields.length) {
+    const changes = pick(kind, flatten(record), fields);
+    const action = wayBack(isNews ? guard.place! : place, record, present, changes);
+    const entry = { ...action, kind, key, id: newUuid(), order: 0, afterRollback: true };
+    hold(state, entry, { reason: "changed", ...absence(row), fields: Object.keys(changes) });
+  }
 
-  if (copy.isWiped(key) && place !== WIPED) return undefined;
-  if (!released && (hasMoved || !place)) return undefined;
-  if (!hasMoved && !changed.length) return guard;
+  const left = hasMoved ? undefined : guard.place;
+  if (!left && (!released || place === WIPED)) return undefined;
   const groups = changed.flatMap((name) => groupOf(kind, name));
   return {
-    place: hasMoved ? undefined : place,
-    record: row.deleted ? record : theirs,
+    place: left,
+    record: content ? { ...present, mergedInto: undefined } : record,
     released: released && [...new Set([...released, ...groups])],
+    checkedAt: row.record.version,
   };
 }
 
-/** Makes a conflict of what contradicts a guard, once this device's own entries are through. */
-export function checkGuards(state: State): void {
-  const entries = [...state.outbox.values()];
-  if (entries.some(({ afterRollback }) => afterRollback)) return;
+/** The guarded rows that have changed, once this device's own entries are through. */
+function dueRows({ copy, outbox, guards }: State): Row[] {
+  const entries = [...outbox.values()];
+  if (entries.some(({ afterRollback }) => afterRollback)) return [];
   const busy = new Set(entries.map(({ key }) => key));
-  for (const [key, guard] of state.guards) {
-    const row = state.copy.get(key);
-    if (busy.has(key)) continue;
-    const left = row && check(state, row, guard);
-    if (left) state.guards.set(key, left);
-    else state.guards.delete(key);
+  return [...guards].flatMap(([key, { checkedAt }]) => {
+    const row = copy.get(key);
+    return row && row.record.version !== checkedAt && !busy.has(key) ? [row] : [];
+  });
+}
+
+/** Makes a conflict of what contradicts a guard. */
+export async function checkGuards(connection: Connection, durable: Durable): Promise<void> {
+  const contents = new Map<string, ServerRecord | null>();
+  const nameOf = ({ record }: Row) => `${record.id} ${record.version}`;
+  for (const row of dueRows(durable.state)) {
+    const { kind, deleted, record } = row;
+    const history = record.mergedInto ? await historyOf(connection, kind, record.id) : [];
+    const hidden = history.find(({ version }) => version === record.version)?.record ?? null;
+    contents.set(nameOf(row), deleted ? hidden : record);
   }
+  if (!contents.size) return;
+  await durable.change((state) => {
+    for (const row of dueRows(state).filter((each) => contents.has(nameOf(each)))) {
+      const left = check(state, row, contents.get(nameOf(row))!, state.guards.get(row.key)!);
+      if (left) state.guards.set(row.key, left);
+      else state.guards.delete(row.key);
+    }
+  });
 }

@@ -193,7 +193,11 @@ export function settle(state: State, judged: Entry[]): void {
     } else if (verdict.is === "refused") {
       const gone = row && verdict.reason !== "refused" ? absence(row) : undefined;
       hold(state, entry, gone ?? verdict);
-    } else if (request?.version && request.version === row?.record.version) {
+    } else if (
+      entry.action !== "merge" &&
+      request?.version &&
+      request.version === row?.record.version
+    ) {
       hold(state, entry, { reason: "changed" });
     } else {
       state.outbox.set(id, unplanned(entry));

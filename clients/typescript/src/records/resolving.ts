@@ -54,6 +54,7 @@ export function resolve(state: State, id: string, choice: Choice): void {
   const held = state.conflicts.get(id);
   if (!held) return;
   state.conflicts.delete(id);
+  const entry = { ...held.entry, seenVersion: undefined, comparedAt: undefined, isOwn: false };
   for (const step of choice === "mine" ? insist(held, state) : yieldTo(held))
-    enqueue(state, { ...held.entry, seenVersion: undefined, isOwn: false, ...step, id: newUuid() });
+    enqueue(state, { ...entry, ...step, id: newUuid() });
 }

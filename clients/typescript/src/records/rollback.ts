@@ -27,7 +27,8 @@ function forMissing(old: Copy, mine: Row): Lost[] {
   const seen = shownRow(old, mine);
   if (!mine.deleted) return recreate(seen);
   const hidden = mine.hidden && old.localise(mine.hidden);
-  if (hidden) return [...recreate(hidden), mergeInto(seen.mergedInto!, hidden)];
+  if (hidden)
+    return [...recreate(hidden), { ...mergeInto(seen.mergedInto!, hidden), comparedAt: 0 }];
   // The tombstone keeps a device that is further behind from bringing the record back.
   if (!seen["name"]) return [{ action: "delete", seen }];
   // A medication's doses need its name.
@@ -46,8 +47,9 @@ export function recover(state: State, fresh: Copy, histories: Map<string, Versio
   for (const mine of rows) {
     const { kind, key } = mine;
     const comparison = new Comparison(old, fresh, mine, histories.get(key) ?? []);
-    for (const entry of fresh.rows.has(key) ? comparison.entries() : forMissing(old, mine))
-      lost.push({ ...entry, kind, key, id: newUuid(), afterRollback: true });
+    const comparedAt = fresh.rows.get(key)?.record.version;
+    for (const entry of comparedAt ? comparison.entries() : forMissing(old, mine))
+      lost.push({ comparedAt, ...entry, kind, key, id: newUuid(), afterRollback: true });
     const guard = comparison.guard();
     if (guard) state.guards.set(key, guard);
   }

@@ -140,6 +140,9 @@ async function sendAlone(connection: Connection, entry: Entry, copy: Copy): Prom
   const isOvertaken = [404, 410, 412].includes(reply.status);
   if (isOvertaken && entry.action === "update")
     return { entry, verdict: await judgeOvertaken(connection, entry, copy) };
+  // The history tells whether a lost merge or unmerge is still due.
+  if (reply.status === 412 && entry.comparedAt !== undefined)
+    return { entry, verdict: { is: "outdated" } };
   if (isOvertaken)
     return { entry, verdict: refused(codeOf(reply) === "deleted" ? "deleted" : "changed") };
   return { entry, verdict: refused("refused", errorOf(reply).message) };

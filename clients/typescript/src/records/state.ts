@@ -51,6 +51,8 @@ export interface Entry {
   /** Of a create: a record with this identity can only have come from this entry. */
   isOwn?: boolean;
   afterRollback?: boolean;
+  /** Of a lost action: the server's version when it was found to be lost. */
+  comparedAt?: number | undefined;
   /** Stored before it is first sent, so that each retry and each tab sends the same. */
   request?: Request | undefined;
   /** Tells one request of this entry from the next. */
@@ -70,6 +72,8 @@ export interface Guard {
   record: Fields;
   /** The fields that are not guarded. Without it, none is. */
   released?: string[] | undefined;
+  /** The server's version that it was last held against. */
+  checkedAt?: number;
 }
 
 export const ALIVE = "alive";

@@ -5,6 +5,7 @@ import type { Connection, Reply } from "./connection.js";
 import type { Durable } from "./durable.js";
 import { checkGuards, releaseGuards } from "./guards.js";
 import { hold, planOutbox, settle } from "./plan.js";
+import { repeatsAmong } from "./repeats.js";
 import { recover } from "./rollback.js";
 import { batchesOf, historyOf, type Outcome, send, type Version } from "./sending.js";
 import { type Change, Copy, inOrder, type State } from "./state.js";
@@ -81,11 +82,13 @@ export class Sync {
     const { connection, durable } = this;
     do {
       await this.#catchUp();
-      const planned = await durable.change((state) => {
-        const entries = planOutbox(state);
-        checkGuards(state);
-        return entries;
-      });
+      const planned = await durable.change(planOutbox);
+      await checkGuards(connection, durable);
+      const repeats = await repeatsAmong(connection, planned, durable.state.copy);
+      if (repeats.length) {
+        await durable.change((state) => repeats.forEach((one) => note(state, one)));
+        continue;
+      }
       for (const batch of batchesOf(planned)) {
         const outcomes = await send(connection, batch, durable.state.copy);
         const noted = await durable.change((state) => outcomes.filter((one) => note(state, one)));
