@@ -168,3 +168,63 @@ afterRollback(
     assert.deepEqual([(await story.outcome()).x, phone.store.conflicts().length], ["5", 1]);
   },
 );
+
+/** The doses of the 2nd and 6th are in the dump, and those of the 4th and 8th are lost. */
+const STRENGTHS = {
+  "two changes": ["", "strength 10 3, seen, strength 20 5", "5 10 20 20"],
+  "a change and a return": ["", "strength 10 3, seen, strength 5 5", "5 10 5 5"],
+  "one strength twice": ["", "strength 10 3, strength 5 5, seen, strength 10 7", "5 10 5 10"],
+  "an earlier start": ["strength 10 5", "seen, strength 10 3, strength 20 7", "5 10 10 20"],
+  "a later start": ["strength 10 3", "seen, strength 10 5, strength 20 7", "5 5 10 20"],
+  "a change that is taken back": ["strength 10 3", "seen, strength 5 3", "5 5 5 5"],
+};
+
+for (const [what, [early, late, strengths]] of Object.entries(STRENGTHS))
+  for (const first of ["phone", "tablet", "neither"])
+    afterRollback(
+      `each dose has its strength again after ${what}, if ${first} is back first`,
+      `take 2, take 6, ${early}`,
+      `take 4, take 8, ${late}${first === "neither" ? ", seen" : ""}`,
+      async (story, phone, tablet) => {
+        if (first === "neither") await Promise.all([phone.store.sync(), tablet.store.sync()]);
+        await story.sync(first === "phone" ? [phone, tablet] : [tablet, phone]);
+        assert.deepEqual([await story.strengths(), story.conflicts()], [strengths, []]);
+      },
+    );
+
+for (const [since, field] of [
+  ["strength 30 7", "dose"],
+  ["strength 20 7", "doseSince"],
+])
+  afterRollback(
+    `lost strengths are shown if the ${field} has been set otherwise since`,
+    "take 2, take 6",
+    "strength 10 3, strength 20 5",
+    async (story, phone, tablet) => {
+      await story.sync([tablet]);
+      await story.play(since, tablet);
+      await story.sync();
+      assert.deepEqual(
+        [await story.strengths(), story.conflicts().map(({ fields }) => fields)],
+        ["5 5", [[field]]],
+      );
+      await story.insist(phone);
+      assert.equal(await story.strengths(), "5 20");
+    },
+  );
+
+test("a strength is corrected from its start, and a whole record's new one holds from now", async () => {
+  const story = new Story(["phone"]);
+  await story.start(replica, token, "take 2, take 6, strength 100 3, strength 10 3");
+  assert.equal(await story.strengths(), "5 10");
+  const { medications } = story.devices[0].store;
+  await medications.update(story.medication.id, {
+    ...medications.get(story.medication.id),
+    dose: "20",
+  });
+  await story.sync();
+  assert.deepEqual(
+    [await story.strengths(), medications.get(story.medication.id).dose],
+    ["5 10", "20"],
+  );
+});

@@ -2,7 +2,9 @@
 // "merge y x, unmerge y, set y 7". The first device acts, unless another is named.
 import assert from "node:assert/strict";
 import { memoryStorage, openStore } from "../../clients/typescript/dist/records/index.js";
-import { client, insist, unique } from "../support/semel.js";
+import { client, insist, listAll, unique } from "../support/semel.js";
+
+const day = (number) => `2020-03-${number.padStart(2, "0")}T00:00:00.000Z`;
 
 export class Story {
   /** By name: the store's id. */
@@ -32,17 +34,23 @@ export class Story {
     this.options = { url: replica.url, token, actorId: unique("actor-"), autoSync: false };
     this.call = client(replica, token, this.options.actorId);
     for (const device of this.devices) await this.open(device);
-    this.medication = await this.devices[0].store.medications.create({ name: "Ramipril" });
+    this.medication = await this.devices[0].store.medications.create({
+      name: "Ramipril",
+      dose: "5",
+    });
     await this.play(`log x, log y, log z, ${script}`);
     await this.sync();
   }
 
   async play(script, { store } = this.devices[0]) {
     const { ids, trash } = this;
-    const { intakes } = store;
+    const { intakes, medications } = store;
     const dose = { medicationId: this.medication.id, amount: 5, unit: "mg" };
     const steps = {
       log: async (name) => (ids[name] = (await intakes.create(dose)).id),
+      take: (number) => intakes.create({ ...dose, takenAt: day(number) }),
+      strength: (dose, number) =>
+        medications.update(this.medication.id, { dose, doseSince: day(number) }),
       set: (name, amount) => intakes.update(ids[name], { amount: Number(amount) }),
       note: (name, note) => intakes.update(ids[name], { note }),
       delete: (name) => intakes.delete((trash[name] = intakes.get(ids[name]))),
@@ -77,6 +85,15 @@ export class Story {
       await store.sync();
     }
     assert.deepEqual(store.conflicts(), []);
+  }
+
+  /** The strength of each dose from `take`, by its day. */
+  async strengths() {
+    const doses = (await listAll(this.call, "/intakes")).filter(
+      ({ takenAt }) => takenAt < day("31"),
+    );
+    doses.sort((a, b) => a.takenAt.localeCompare(b.takenAt));
+    return doses.map(({ medicationDose }) => medicationDose).join(" ");
   }
 
   /** By name: what the server has of each dose that the first device knows, hidden content too. */

@@ -80,8 +80,10 @@ export class Collection<Own> {
     const names = Object.keys(wanted).filter((n) => !same(n, wanted, base, this.#source.copy()));
     if (!names.length) return this.get(seen.id) ?? (seen as Shown<Own>);
     const changes = pick(this.#kind, { ...base, ...wanted }, names);
+    // The present `doseSince` corrects a strength, unless it only came along with the whole record.
+    const since = "id" in given ? undefined : wanted["doseSince"];
     // The entry may wait, and doses that are taken meanwhile have the new strength.
-    if ("dose" in changes) changes["doseSince"] ??= new Date().toISOString();
+    if ("dose" in changes) changes["doseSince"] ??= since ?? new Date().toISOString();
     return this.#add({ action: "update", key: seen.id, seen, changes });
   }
 

@@ -1,8 +1,15 @@
 // One record as a device had it before a rollback, beside the server's: what must be sent again.
 import { shownRow } from "./display.js";
-import { differing, flatten, groupOf, pick, same } from "./fields.js";
+import { decisive, differing, flatten, groupOf, pick, same } from "./fields.js";
 import type { Version } from "./sending.js";
 import { ALIVE, type Copy, type Entry, type Guard, placeOf, type Row, WIPED } from "./state.js";
+import {
+  isSameStrength,
+  presentStrength,
+  stepsBetween,
+  strengthsOf,
+  strengthUpdates,
+} from "./strengths.js";
 import type { Fields } from "./types.js";
 
 export type Lost = Omit<Entry, "id" | "order" | "kind" | "key">;
@@ -90,6 +97,7 @@ export class Comparison {
     // Where the content is not the base's, an older one meets a conflict by itself.
     if (!start || !this.#content) return { place, record };
     const released = differing(flatten(start), flatten(record), this.old);
+    if (this.#lostStrengths(start).length) released.push("dose");
     return { place, record, released };
   }
 
@@ -119,29 +127,49 @@ export class Comparison {
   }
 
   /** A value that another device has sent again is not sent twice: it may have been corrected. */
-  #update(start: Fields): Lost | undefined {
+  #edits(start: Fields): Lost[] {
     const wanted = this.#content ?? start;
     const agree = (a: Fields, b: Fields, name: string, copy: Copy) =>
       groupOf(this.mine.kind, name).every((each) => same(each, flatten(a), flatten(b), copy));
     // By the old copy, a dose that only a lost merge of medications had moved has not changed.
     const names = differing(flatten(start), flatten(wanted), this.old).filter(
-      (name) => !this.#since.some((each) => agree(each, wanted, name, this.old)),
+      (name) => name !== "dose" && !this.#since.some((each) => agree(each, wanted, name, this.old)),
     );
-    if (!names.length) return undefined;
+    if (!names.length) return [];
     const update: Lost = { action: "update", seen: start, changes: this.#changes(wanted, names) };
     const contested = names
       .filter((name) => this.#since.some((each) => !agree(each, start, name, this.fresh)))
       .flatMap((name) => groupOf(this.mine.kind, name));
-    return contested.length ? doubted(update, [...new Set(contested)]) : update;
+    return [contested.length ? doubted(update, [...new Set(contested)]) : update];
   }
+
+  #lostStrengths = (start: Fields) =>
+    stepsBetween(strengthsOf(start), strengthsOf(this.#content ?? start));
+
+  /** Likewise, it goes on from the last of the lost strengths that has been sent again. */
+  #strengths(start: Fields): Lost[] {
+    const lost = this.#lostStrengths(start);
+    const since = this.#since.filter((each) => placeOf(each) !== WIPED);
+    const had = since.map(presentStrength);
+    const sent = lost.map((step) => had.some((each) => isSameStrength(each, step)));
+    const next = sent.lastIndexOf(true) + 1;
+    if (next === lost.length) return [];
+    const known = [presentStrength(start), ...lost];
+    if (had.every((each) => known.some((step) => isSameStrength(each, step))))
+      return strengthUpdates(start, lost).slice(next);
+    if (isSameStrength(had[0]!, presentStrength(this.#content!))) return [];
+    const [update] = strengthUpdates(since[0]!, lost.slice(-1));
+    return [doubted(update!, decisive(update!.changes))];
+  }
+
+  #updates = (start: Fields): Lost[] => [...this.#strengths(start), ...this.#edits(start)];
 
   #forAlive(): Lost[] {
     const [start, seen] = [this.#start(), this.#own];
     if (!this.#since.length && !start) return [{ action: "restore", seen }];
     if (!start) return this.#hasHad(seen) ? [] : [doubted({ action: "create", seen })];
-    const update = this.#update(start);
     const isMissed = placeOf(start) !== ALIVE && !this.#wasAt(ALIVE);
-    return [...(isMissed ? this.#unmerge() : []), ...(update ? [update] : [])];
+    return [...(isMissed ? this.#unmerge() : []), ...this.#updates(start)];
   }
 
   #forMerged(): Lost[] {
@@ -164,12 +192,13 @@ export class Comparison {
       const changes = this.#changes(content ?? seen, names);
       return [doubted({ ...mergeInto(place, seen), changes }, names)];
     }
-    const update = this.#update(start);
-    if (!update && (placeOf(start) === place || this.#wasAt(place))) return [];
-    if (this.#hasLeft(placeOf(start)) || update?.verdict)
-      return [doubted({ ...mergeInto(place, seen), changes: update?.changes ?? {} })];
+    const updates = this.#updates(start);
+    const changes = Object.assign({}, ...updates.map((each) => each.changes)) as Fields;
+    if (!updates.length && (placeOf(start) === place || this.#wasAt(place))) return [];
+    if (this.#hasLeft(placeOf(start)) || updates.some((each) => each.verdict))
+      return [doubted({ ...mergeInto(place, seen), changes })];
     const merge = mergeInto(place, content ?? { ...start, mergedInto: undefined });
-    return [...this.#unmerge(), ...(update ? [update] : []), merge];
+    return [...this.#unmerge(), ...updates, merge];
   }
 
   #forDeleted(): Lost[] {

@@ -26,8 +26,14 @@ async function judge(connection: Connection, entry: Entry, copy: Copy): Promise<
     return later.some((_, index) => showing[index] && !showing[index + 1]) ? done : undefined;
   }
   const open = decisive(changes).filter((name) => !same(name, changes, flatten(record), copy));
+  // A medication may have had one strength twice, from different times.
+  const namesOf = (name: string) =>
+    name === "dose" && changes["doseSince"] ? [name, "doseSince"] : [name];
   const undone = open.filter((name) =>
-    later.some((each) => each.record && same(name, changes, flatten(each.record), copy)),
+    later.some(
+      ({ record }) =>
+        record && namesOf(name).every((each) => same(each, changes, flatten(record), copy)),
+    ),
   );
   if (!undone.length) return;
   return undone.length === open.length ? done : { is: "refused", reason: "changed" };

@@ -4,23 +4,17 @@ import { shownRow } from "./display.js";
 import { unplanned } from "./plan.js";
 import type { Version } from "./sending.js";
 import { type Copy, type Entry, inOrder, newUuid, type Row, type State } from "./state.js";
+import { strengthsOf, strengthUpdates } from "./strengths.js";
 import type { Action, Fields } from "./types.js";
 
 /** What is deleted last cannot take along a record that had been unmerged from it. */
 const ORDER: Action[] = ["create", "restore", "unmerge", "update", "merge", "delete"];
 
-/** A medication goes through its strengths again, so that each dose gets the one that it had. */
 function recreate(record: Fields): Lost[] {
-  const earlier = (record["earlierDoses"] ?? []) as { dose?: string; until: string }[];
-  const at = (index: number) => ({ ...record, dose: (earlier[index] ?? record).dose });
-  if (!earlier.length) return [{ action: "create", seen: record }];
-  return [
-    { action: "create", seen: { ...at(0), doseSince: undefined } },
-    ...earlier.map(({ until }, index): Lost => {
-      const changes = { dose: at(index + 1).dose ?? null, doseSince: until };
-      return { action: "update", seen: at(index), changes };
-    }),
-  ];
+  const [first, ...later] = strengthsOf(record);
+  if (!later.length) return [{ action: "create", seen: record }];
+  const seen = { ...record, dose: first!.dose ?? undefined, doseSince: undefined };
+  return [{ action: "create", seen }, ...strengthUpdates(seen, later)];
 }
 
 function forMissing(old: Copy, mine: Row): Lost[] {
