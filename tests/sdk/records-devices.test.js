@@ -7,9 +7,9 @@ import { dump, recover, restore } from "../support/rollback.js";
 import { client, insist, listAll, long, seeded, Site, times } from "../support/semel.js";
 import { marksOf, Referee } from "./records-referee.js";
 
-/** Two devices send a lost record again, with different metadata; a lost deletion's record has one
- * merged into it that had moved on. */
-const RARE_SEEDS = [22, 169];
+/** Two devices send a lost record again, with different metadata, also just before it is merged; a
+ * lost deletion's record has one merged into it that had moved on. */
+const RARE_SEEDS = [22, 107, 169];
 const ROUNDS = Number(process.env.SEMEL_TEST_ROUNDS ?? (long ? 200 : 4));
 const SEEDS = process.env.SEMEL_TEST_SEED
   ? [Number(process.env.SEMEL_TEST_SEED)]

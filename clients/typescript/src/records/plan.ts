@@ -169,11 +169,12 @@ function withServerIds(plan: Plan, copy: Copy): Plan {
 
 /** Another device may be the first to send a lost record again, from an older copy. The server
  * compares no metadata, so it calls this one a duplicate, and keeps nothing of it. */
-function unkeptMembers(entry: Entry, row: Row | undefined, copy: Copy): string[] {
-  if (entry.action !== "create" || !entry.afterRollback || entry.isOwn || !row || row.deleted)
-    return [];
-  const names = differing(flatten(entry.seen), flatten(row.record), copy);
-  return names.filter((name) => name.startsWith(MEMBER));
+function unkeptMembers(entry: Entry, copy: Copy): Refusal | undefined {
+  const row = copy.get(entry.key);
+  if (entry.action !== "create" || !entry.afterRollback || entry.isOwn || !row) return undefined;
+  const names = differing(flatten(entry.seen), flatten(row.hidden ?? row.record), copy);
+  const fields = names.filter((name) => name.startsWith(MEMBER));
+  return fields.length ? (absence(row) ?? { reason: "changed", fields }) : undefined;
 }
 
 /** Acts on the verdicts of entries that had them before the feed was read to its end. */
@@ -186,9 +187,9 @@ export function settle(state: State, judged: Entry[]): void {
     if (verdict.is === "applied") {
       // A rollback can take a write before any cursor has seen it. Then no cursor expires.
       const risen = (row?.record.version ?? -1) - verdict.version;
-      const fields = verdict.wasThere ? unkeptMembers(entry, row, state.copy) : [];
+      const unkept = verdict.wasThere && unkeptMembers(entry, state.copy);
       if (risen < 0 || risen >= JUMP) state.outbox.set(id, unplanned(entry));
-      else if (fields.length) hold(state, entry, { reason: "changed", fields });
+      else if (unkept) hold(state, entry, unkept);
       else state.outbox.delete(id);
     } else if (verdict.is === "refused") {
       const gone = row && verdict.reason !== "refused" ? absence(row) : undefined;
