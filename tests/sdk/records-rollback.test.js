@@ -228,3 +228,17 @@ test("a strength is corrected from its start, and a whole record's new one holds
     ["5 10", "20"],
   );
 });
+
+test("an unmerge from a hidden record goes before the deletion of that one's survivor", async () => {
+  const story = new Story(["phone"]);
+  await story.start(replica, token, "log p, merge y x, merge x z");
+  const { intakes } = story.devices[0].store;
+  await intakes.delete(story.ids.p); // Deletions share a batch, which goes with the first.
+  await intakes.unmerge(story.ids.y);
+  await intakes.delete(story.ids.z);
+  await story.sync();
+  assert.deepEqual(
+    [await story.outcome(), story.conflicts()],
+    [{ x: "wiped", y: "5", z: "wiped", p: "wiped" }, []],
+  );
+});

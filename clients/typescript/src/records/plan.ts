@@ -145,7 +145,8 @@ export function planOutbox(state: State): Entry[] {
   const { copy, outbox } = state;
   const busy = new Set<string>();
   for (const entry of inOrder(state)) {
-    const keys = entry.survivor ? [entry.key, entry.survivor] : [entry.key];
+    // Until an unmerge is through, deleting any record up the chain would take this one along.
+    const keys = [entry.key, ...(entry.survivor ? copy.chainOf(entry.survivor) : [])];
     const medication = (entry.changes ?? entry.seen)["medicationId"] as string | undefined;
     // A dose needs its medication's id, and the strength that held when it was taken.
     const waits = [...keys, medication ?? ""].some((key) => busy.has(copy.keyOf(key)));
