@@ -137,7 +137,7 @@ const BUGS = {
     caught: /an effect came twice/,
   },
   "granting lost work without mayHaveRun": {
-    edits: [["service/claims/claim.c", "= recovered_at && ", "= false && "]],
+    edits: [["service/claims/claim.c", "= time->recovered_us / 1000;", "= 0;"]],
     faults: ["restore of a dump"],
     caught: /an effect came twice: run-checked/,
   },
